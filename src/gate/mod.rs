@@ -1,0 +1,1 @@
+//! Admission of model requests to one provider and model.
