@@ -1,0 +1,21 @@
+import { onTestFinished } from 'vitest'
+import { Headless } from './headless.ts'
+import type { Home, Options } from './home.ts'
+import type { Host } from './hosts.ts'
+import { Web } from './web.ts'
+
+export { until } from '../model/until.ts'
+export { elements, parseEnvelope } from './envelope.ts'
+export { hosts, subagentLimits } from './hosts.ts'
+export { forcedPanicWasm, repository } from './paths.ts'
+export * from './scripts.ts'
+export { tarball } from './tarball.ts'
+
+function forThisTest<T extends Home>(home: T) {
+  onTestFinished(() => home.close())
+  return home.open()
+}
+
+export const headless = (host: Host, options?: Options) => forThisTest(new Headless(host, options))
+
+export const web = (host: Host, options?: Options) => forThisTest(new Web(host, options))
