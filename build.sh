@@ -1,0 +1,57 @@
+#!/usr/bin/env bash
+set -euo pipefail
+cd "$(dirname "$0")"
+. scripts/tools.sh
+. scripts/hosts.sh
+. scripts/package.sh
+
+usage() {
+  cat <<END
+./build.sh                   build the package into lib/
+./build.sh pack              build, and print the path of the tarball
+./build.sh demo [--help]     run a batch over this repository on real DSH
+./build.sh test [ARGS...]    run every check; with arguments, only vitest with those
+./build.sh bench [--help]    compare with DSH's workflow tool and with Kimi's pacing
+END
+}
+
+lint_and_test_sources() {
+  cargo fmt --check
+  cargo clippy --locked --all-targets --all-features -- -D warnings
+  cargo clippy --locked --lib --target $WASM_TARGET -- -D warnings
+  cargo test --locked
+  biome ci --error-on-warnings
+  tsc
+  publint run --strict "$SWARM_TARBALL"
+}
+
+command=${1:-build}
+[ $# -eq 0 ] || shift
+case $command in
+  build) build ;;
+  pack)
+    pack
+    echo "$SWARM_TARBALL"
+    ;;
+  test)
+    [ $# -gt 0 ] || need_rust linters_ok
+    need_hosts ${SWARM_HOST:-}
+    need_tarball
+    build_forced_panic
+    [ $# -gt 0 ] || lint_and_test_sources
+    vitest run "$@"
+    ;;
+  demo | bench)
+    need_node
+    need_pnpm
+    need_packages
+    node "$command/main.ts" "$@"
+    ;;
+  # The demo and the benchmark choose their hosts from their own arguments.
+  hosts) need_hosts "$@" ;;
+  help | --help | -h) usage ;;
+  *)
+    usage >&2
+    exit 2
+    ;;
+esac
