@@ -1,11 +1,11 @@
 import { cpSync, existsSync, mkdirSync, mkdtempSync, renameSync, writeFileSync } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
 import { type ModelOptions, ScriptedModel } from '../model/server.ts'
+import { tarball } from './build.ts'
 import type { Host, Row } from './hosts.ts'
 import { remove, scratch } from './paths.ts'
 import { DshProcess } from './process.ts'
 import { isLead } from './scripts.ts'
-import { tarball } from './tarball.ts'
 
 const PACKAGE = 'dsh-swarm-wasm'
 

@@ -1,5 +1,6 @@
 import { join } from 'node:path'
 import { cache } from './paths.ts'
+import { choose } from './program.ts'
 import { type Connect, connect01, connect02 } from './web-api.ts'
 
 /** A row of a DSH patch file. */
@@ -68,11 +69,7 @@ export const allHosts: Host[] = [
   },
 ]
 
-export function hostNamed(name: string): Host {
-  const host = allHosts.find((host) => host.name === name)
-  if (!host) throw new Error(`No host "${name}". The hosts are: ${allHosts.map((host) => host.name).join(', ')}`)
-  return host
-}
+export const hostNamed = (name: string) => choose('host', allHosts, name)
 
 /** Both hosts, or the one that SWARM_HOST names. */
 export const hosts = process.env.SWARM_HOST ? [hostNamed(process.env.SWARM_HOST)] : allHosts

@@ -5,11 +5,11 @@ import type { Host } from './hosts.ts'
 import { Web } from './web.ts'
 
 export { until } from '../model/until.ts'
+export { tarball } from './build.ts'
 export { elements, parseEnvelope } from './envelope.ts'
 export { hosts, subagentLimits } from './hosts.ts'
 export { forcedPanicWasm, repository } from './paths.ts'
 export * from './scripts.ts'
-export { tarball } from './tarball.ts'
 
 function forThisTest<T extends Home>(home: T) {
   onTestFinished(() => home.close())

@@ -1,0 +1,71 @@
+import type { Limits } from '../tests/model/limiter.ts'
+import { limitTargets, outageTargets, speedTargets, type Target } from './targets.ts'
+
+export const REQUESTS_PER_TASK = 3
+
+export interface Case {
+  name: string
+  title: string
+  tasks: number
+  requestSeconds: number
+  limits: Limits
+  /** Begins when a third of the requests have been served. */
+  outageSeconds?: number
+  contenders: string[]
+  targets: Target[]
+}
+
+const UNDER_A_LIMIT = ['swarm', 'kimi', 'workflow-16', 'workflow-128']
+
+export const cases: Case[] = [
+  {
+    name: 'open',
+    title: 'no provider limit',
+    tasks: 128,
+    requestSeconds: 2,
+    limits: {},
+    contenders: ['swarm', 'kimi', 'workflow-16'],
+    targets: speedTargets,
+  },
+  {
+    name: 'in-flight',
+    title: '8 requests in flight',
+    tasks: 64,
+    requestSeconds: 1,
+    limits: { inFlight: 8 },
+    contenders: UNDER_A_LIMIT,
+    targets: limitTargets,
+  },
+  {
+    name: 'rate',
+    title: '4 requests a second',
+    tasks: 64,
+    requestSeconds: 1,
+    limits: { perSecond: 4, burst: 4 },
+    contenders: UNDER_A_LIMIT,
+    targets: limitTargets,
+  },
+  {
+    name: 'outage',
+    title: '16 requests in flight and a 20 s outage',
+    tasks: 96,
+    requestSeconds: 2,
+    limits: { inFlight: 16 },
+    outageSeconds: 20,
+    contenders: ['swarm', 'kimi', 'workflow-16'],
+    targets: outageTargets,
+  },
+]
+
+/** The shortest time that the provider allows, were DSH itself to take none. */
+export function floorSeconds({ tasks, requestSeconds, limits, outageSeconds }: Case) {
+  const { inFlight = Infinity, perSecond = Infinity, burst = 0 } = limits
+  const requests = tasks * REQUESTS_PER_TASK
+  const steady = Math.max(
+    REQUESTS_PER_TASK * requestSeconds,
+    Math.ceil(requests / inFlight) * requestSeconds,
+    (requests - burst) / perSecond + requestSeconds,
+  )
+  // Requests that are in flight when the outage begins still finish.
+  return outageSeconds ? steady + outageSeconds - requestSeconds : steady
+}

@@ -1,0 +1,16 @@
+import { execFileSync } from 'node:child_process'
+import { join, resolve } from 'node:path'
+import { repository } from './paths.ts'
+
+const build = (...args: string[]) =>
+  execFileSync(join(repository, 'build.sh'), args, { encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'] })
+
+/** The package under test: SWARM_TARBALL, or else this checkout, packed once. */
+export function tarball(): string {
+  process.env.SWARM_TARBALL ||= build('pack').trim().split('\n').at(-1)
+  return resolve(process.env.SWARM_TARBALL!)
+}
+
+export function installHosts(hosts: { name: string }[]) {
+  build('hosts', ...hosts.map((host) => host.name))
+}
