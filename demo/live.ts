@@ -1,0 +1,19 @@
+import { Headless } from '../tests/rig/headless.ts'
+import type { Host } from '../tests/rig/hosts.ts'
+
+export const DEFAULT_TASK = 'Review each Rust file in src/gate, one explore worker a file, and list the main findings.'
+
+export async function liveDemo(host: Host, files: Record<string, string>, task: string) {
+  const { DEEPSEEK_API_KEY, DEEPSEEK_BASE_URL } = process.env
+  console.log(`THE MODEL IS REAL: this spends tokens on your key, at ${DEEPSEEK_BASE_URL ?? "DeepSeek's API"}.
+DSH ${host.version} works read-only on a copy of this repository, and prints its answer when it is done.
+
+/swarm ${task}\n`)
+
+  const env = { DEEPSEEK_API_KEY, DEEPSEEK_BASE_URL }
+  const dsh = await new Headless(host, { files, env, permission: 'read-only' }).open()
+  const { code, stdout, stderr } = await dsh.run(`/swarm ${task}`)
+  await dsh.close()
+  console.log(stdout)
+  if (code !== 0) throw new Error(`DSH failed:\n${stderr}`)
+}
