@@ -83,22 +83,12 @@ pub struct Gate {
 
 impl Gate {
     pub fn new(_pacing: Pacing) -> Self {
-        Self {
-            queue: Queue::default(),
-            flights: BTreeSet::new(),
-            window: None,
-            hold: 0,
-            starved: None,
-        }
+        Self { queue: Queue::default(), flights: BTreeSet::new(), window: None, hold: 0, starved: None }
     }
 
     pub fn enqueue(&mut self, now: Millis, ticket: Ticket) {
         if !self.queue.contains(ticket.id) {
-            self.queue.push(
-                ticket,
-                ticket.step,
-                now + 250 * Millis::from(ticket.attempt.min(8)),
-            );
+            self.queue.push(ticket, ticket.step, now + 250 * Millis::from(ticket.attempt.min(8)));
         }
     }
 
@@ -108,11 +98,7 @@ impl Gate {
 
     pub fn admit(&mut self, now: Millis) -> Option<RequestId> {
         self.queue.wake(now);
-        if now < self.hold
-            || self
-                .window
-                .is_some_and(|window| self.flights.len() >= window)
-        {
+        if now < self.hold || self.window.is_some_and(|window| self.flights.len() >= window) {
             return None;
         }
         let id = self.queue.pop()?.id;
@@ -153,16 +139,11 @@ impl Gate {
 
     pub fn deadline(&self, now: Millis) -> Option<Millis> {
         let hold = self.queue.has_ready().then_some(self.hold);
-        [hold, self.queue.next_due()]
-            .into_iter()
-            .flatten()
-            .filter(|at| *at > now)
-            .min()
+        [hold, self.queue.next_due()].into_iter().flatten().filter(|at| *at > now).min()
     }
 
     pub fn starved_since(&self) -> Option<Millis> {
-        self.starved
-            .filter(|_| !self.queue.is_empty() || !self.flights.is_empty())
+        self.starved.filter(|_| !self.queue.is_empty() || !self.flights.is_empty())
     }
 
     pub fn limit(&self, now: Millis) -> Option<Limit> {

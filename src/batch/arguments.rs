@@ -1,0 +1,162 @@
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tsify::Tsify;
+
+use super::Refusal;
+use crate::journal;
+use crate::settings::Settings;
+use crate::tools::repair::{self, Parameters, Shape};
+use crate::tools::{CONTINUE_PROMPT, is_run_id};
+use crate::whole::{UNBOUNDED, Whole};
+
+// The field comments are the parameter descriptions that the model reads.
+#[derive(Debug, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+pub struct Arguments {
+    /// A few words that name the run for the user.
+    #[cfg_attr(feature = "schemars", schemars(required))]
+    pub description: Option<String>,
+    /// The whole task for one worker, with {{item}} where its item goes. Put the shared text first and {{item}} last.
+    pub prompt_template: Option<String>,
+    /// One entry per worker, at least 2, all different.
+    #[serde(default)]
+    #[cfg_attr(feature = "schemars", schemars(with = "Vec<TextOrItem>"))]
+    pub items: Vec<Item>,
+    /// coder (default): your tools. explore: read-only tools. plain: no tools, cheapest. fork: a coder that has this
+    /// conversation's finished turns. Or another DSH subagent provider.
+    pub subagent_type: Option<String>,
+    /// A model id, provider/model, primary or secondary. Default: the model you are using.
+    pub model: Option<String>,
+    /// For example off, low or high. Default: yours.
+    pub reasoning_effort: Option<String>,
+    /// Maps the agent_id of an earlier worker to its next prompt. It goes on with its history.
+    #[serde(default)]
+    pub resume_agent_ids: IndexMap<String, String>,
+    /// The id of a run that stopped short. Keeps its completed tasks and runs the rest. Send no items with it.
+    pub resume_run: Option<String>,
+    /// Pause the run once this call has used this many tokens, input plus output.
+    pub budget_tokens: Option<Whole<1, UNBOUNDED>>,
+}
+
+#[derive(Debug, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Item {
+    pub item: String,
+    pub model: Option<String>,
+    pub r#type: Option<String>,
+}
+
+#[cfg(feature = "schemars")]
+#[derive(schemars::JsonSchema)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "only its schema is used: repair turns the text into an item")]
+enum TextOrItem {
+    Text(String),
+    Item(Item),
+}
+
+const PARAMETERS: &Parameters = &[
+    ("description", Shape::Name),
+    ("prompt_template", Shape::Prose),
+    ("items", Shape::List),
+    ("subagent_type", Shape::Name),
+    ("model", Shape::Name),
+    ("reasoning_effort", Shape::Name),
+    ("resume_agent_ids", Shape::Object),
+    ("resume_run", Shape::Name),
+    ("budget_tokens", Shape::Number),
+];
+
+/// What the host must fetch before a call can be planned.
+#[derive(Debug, Serialize, Tsify)]
+pub struct Needs {
+    /// The journal of this run, locked.
+    #[tsify(optional)]
+    pub run: Option<String>,
+    /// For each phrase, the newest journal that holds it.
+    pub phrases: Vec<String>,
+    /// Names that may be subagent providers, for a host that cannot list them.
+    pub providers: Vec<String>,
+    pub catalog: bool,
+}
+
+impl Arguments {
+    pub fn read(value: Value, notes: &mut Vec<String>) -> Result<Self, Refusal> {
+        let mut given = repair::repair(value, PARAMETERS, notes)?;
+        if let Some(Value::Array(items)) = given.get_mut("items") {
+            repair_items(items, notes)?;
+        }
+        if let Some(agents) = given.get_mut("resume_agent_ids") {
+            repair_agents(agents, notes);
+        }
+        let arguments: Self = repair::typed(given)?;
+        match &arguments.resume_run {
+            Some(run) if !is_run_id(run) => Err(Refusal::UnknownRun(run.clone())),
+            _ => Ok(arguments),
+        }
+    }
+
+    pub fn needs(&self, settings: &Settings) -> Needs {
+        let options = &settings.agent_options;
+        let named = [&self.model, &self.reasoning_effort, &options.provider, &options.model];
+        let types = self.items.iter().map(|item| &item.r#type).chain([&self.subagent_type]);
+        let agents = self.resume_agent_ids.keys().filter(|_| self.resume_run.is_none());
+        Needs {
+            run: self.resume_run.clone(),
+            phrases: agents.map(|agent| journal::started_phrase(agent.trim())).collect(),
+            providers: types.flatten().chain([&settings.provider]).cloned().collect(),
+            catalog: !settings.mappings().is_empty()
+                || named.into_iter().chain(self.items.iter().map(|item| &item.model)).any(Option::is_some),
+        }
+    }
+}
+
+fn repair_items(items: &mut [Value], notes: &mut Vec<String>) -> Result<(), Refusal> {
+    let mut retyped = false;
+    let mut emptied = false;
+    for (index, entry) in items.iter_mut().enumerate() {
+        // One-word names such as `model` are fair items; nobody reviews `subagent_type`.
+        if let Some(name) = entry.as_str().map(|text| text.trim_matches([' ', '"', ':']))
+            && name.contains('_')
+            && PARAMETERS.iter().any(|(parameter, _)| *parameter == name)
+        {
+            return Err(Refusal::ParameterAsItem { index, name: name.into() });
+        }
+        if !entry.is_object() {
+            *entry = json!({ "item": entry.take() });
+        }
+        let Some(fields) = entry.as_object_mut() else { continue };
+        let before = fields.len();
+        fields.retain(|key, value| key == "item" || !repair::is_empty(value));
+        emptied |= fields.len() < before;
+        match fields.get_mut("item") {
+            Some(Value::Null) => return Err(Refusal::EmptyItem(index)),
+            Some(Value::String(text)) if text.trim().is_empty() => return Err(Refusal::EmptyItem(index)),
+            Some(Value::String(_)) | None => {}
+            Some(other) => (*other, retyped) = (other.to_string().into(), true),
+        }
+    }
+    notes.extend(retyped.then(|| "Converted items that were not text to text.".into()));
+    notes.extend(emptied.then(|| "Ignored empty fields in items.".into()));
+    Ok(())
+}
+
+fn repair_agents(agents: &mut Value, notes: &mut Vec<String>) {
+    let pair = |entry: &Value| {
+        let id = entry.as_str().or_else(|| entry.get("agent_id")?.as_str())?;
+        Some((id.to_owned(), entry.get("prompt").cloned().unwrap_or_default()))
+    };
+    if let Some(pairs) = agents.as_array().and_then(|list| list.iter().map(pair).collect()) {
+        *agents = Value::Object(pairs);
+        notes.push("Converted resume_agent_ids from a list to a map of id to prompt.".into());
+    }
+    let mut blank = false;
+    for prompt in agents.as_object_mut().into_iter().flat_map(|map| map.values_mut()) {
+        if repair::is_empty(prompt) {
+            (*prompt, blank) = (CONTINUE_PROMPT.into(), true);
+        }
+    }
+    notes.extend(blank.then(|| "Resumed workers that had no prompt were told to finish their task.".into()));
+}

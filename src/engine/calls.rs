@@ -1,0 +1,112 @@
+//! A call's way in: the checks that depend on what else is running, and the opening of its drive.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use tsify::Tsify;
+
+use super::budget::Budget;
+use super::drive::Drive;
+use super::{DriveId, Effect, Engine};
+use crate::Millis;
+use crate::batch::{self, Call, Prepared, Refusal};
+use crate::journal::{self, Fact};
+
+/// Put to the user before a large run.
+#[derive(Debug, Serialize, Tsify)]
+pub struct Question {
+    pub text: String,
+    pub yes: String,
+    pub no: String,
+    /// What the lead hears on any answer but `yes`.
+    pub refusal: String,
+}
+
+impl Engine {
+    /// Refuses a call, or says what to ask the user before it opens.
+    pub fn check(&self, call: &Call, journals: &[Vec<u8>]) -> Result<Option<Question>, Refusal> {
+        let prepared = self.prepare(call, journals)?;
+        let tasks = prepared.open_tasks().count();
+        let asks = prepared.is_new && call.caller.depth == 0 && tasks > self.settings.confirm_above.count();
+        Ok(asks.then(|| Question {
+            text: format!(
+                "Start {tasks} workers for “{}”? Each is a subagent that spends tokens of its own. {}",
+                prepared.run.plan.description,
+                prepared.budget.map_or("The run has no budget.".into(), |n| format!("The run pauses at {n} tokens.")),
+            ),
+            yes: "Start".into(),
+            no: "Do not start".into(),
+            refusal: Refusal::Declined(tasks).to_string(),
+        }))
+    }
+
+    pub fn open(&mut self, now: Millis, id: DriveId, call: Call, journals: &[Vec<u8>]) -> Result<Vec<Effect>, Refusal> {
+        let prepared = self.prepare(&call, journals)?;
+        self.advance(now);
+        self.adopt_pacing();
+        let tasks = prepared.open_tasks().count();
+        let Prepared { run, is_new, model, budget, notes } = prepared;
+        if is_new {
+            self.effects.push(Effect::Append { drive: id, line: journal::header_line(&run.plan), sync: false });
+        }
+        let parent = self.members.get(&call.caller.session).map(|member| member.worker);
+        let outer = parent.and_then(|worker| self.drive_of(worker));
+        let mut drive = Drive {
+            run,
+            parent,
+            lineage: [id].into_iter().chain(outer.iter().flat_map(|outer| outer.lineage.clone())).collect(),
+            root_session: call.caller.root,
+            worker_depth: call.caller.depth + 1,
+            limits: call.limits,
+            providers: call.subagent_providers,
+            queues: BTreeMap::new(),
+            agents: tasks,
+            budget: budget.map(Budget::new),
+            halt: outer.and_then(|outer| outer.halt.clone()),
+            barred: outer.map(|outer| outer.barred.clone()).unwrap_or_default(),
+            shortfall: None,
+            host_full: None,
+        };
+        if let Some(parent) = parent {
+            self.count_agents(parent, tasks);
+            if self.workers.get(&parent).is_none_or(|worker| worker.is_stopping()) {
+                drive.halt = Some(journal::Status::Cancelled);
+            }
+        }
+        self.drives.insert(id, drive);
+        self.record(id, Fact::Opened { session: call.caller.session, call: call.caller.call_id, model, budget });
+        notes.into_iter().for_each(|text| self.note(id, text));
+        self.drives.entry(id).and_modify(Drive::fill_queues);
+        Ok(self.settle())
+    }
+
+    fn adopt_pacing(&mut self) {
+        if self.pacing != self.settings.pacing && self.is_idle() {
+            self.pacing = self.settings.pacing;
+            self.gates.clear();
+        }
+    }
+
+    fn prepare(&self, call: &Call, journals: &[Vec<u8>]) -> Result<Prepared, Refusal> {
+        let prepared = batch::prepare(call, journals, &self.settings)?;
+        self.check_depth(call.caller.depth + 1, call.limits)?;
+        for earlier in prepared.open_tasks().filter_map(|task| task.continues.as_ref()) {
+            if self.workers.values().any(|worker| worker.agent.as_ref() == Some(&earlier.agent)) {
+                return Err(Refusal::AgentBusy(earlier.agent.clone()));
+            }
+        }
+        let Some(member) = self.members.get(&call.caller.session) else { return Ok(prepared) };
+        self.check_room(member.worker, prepared.open_tasks().count())?;
+        let in_budget = self.is_metered(&call.caller.session);
+        for task in prepared.open_tasks().filter(|_| in_budget) {
+            batch::require_countable(prepared.run.plan.kind_of(task), call)?;
+        }
+        // DSH counts a worker that waits for its batch as live. One slot must stay with an agent that can finish.
+        let nested =
+            self.drives.values().filter(|drive| drive.parent.is_some() && drive.root_session == call.caller.root);
+        match call.limits.children {
+            Some(slots) if nested.count() + call.caller.depth as usize >= slots => Err(Refusal::NoSlot(slots)),
+            _ => Ok(prepared),
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! A run while a tool call drives it: its queue, and the ways in which it comes to a halt.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use super::budget::Budget;
+use super::{DriveId, Effect, Engine, WorkerId};
+use crate::Millis;
+use crate::batch::{HostLimits, SubagentProvider};
+use crate::journal::{self, Entry, Fact, Kind, Pause, Phase, Run, Status};
+use crate::model::{Model, Route};
+
+pub(super) struct Drive {
+    pub run: Run,
+    /// The worker that made the call, and waits for it.
+    pub parent: Option<WorkerId>,
+    /// This drive, then the ones that it is nested in.
+    pub lineage: Vec<DriveId>,
+    pub root_session: String,
+    pub worker_depth: u32,
+    pub limits: HostLimits,
+    pub providers: Vec<SubagentProvider>,
+    /// Tasks not yet started, by route. Workers outside this process have none.
+    pub queues: BTreeMap<Option<Route>, VecDeque<usize>>,
+    /// Agents counted against `maxAgents`. Only the outermost drive's count is used.
+    pub agents: usize,
+    pub budget: Option<Budget>,
+    /// Once set, nothing more starts and no request is admitted.
+    pub halt: Option<Status>,
+    /// Routes on which nothing more is sent. Tasks on other routes go on.
+    pub barred: BTreeMap<Route, Pause>,
+    /// The first halt or bar that left a task unfinished: the status that the run will close with.
+    pub shortfall: Option<Status>,
+    /// Set while DSH refuses new children: since when, and when to try again.
+    pub host_full: Option<(Millis, Millis)>,
+}
+
+impl Drive {
+    pub fn provider(&self, kind: &Kind) -> Option<&SubagentProvider> {
+        self.providers.iter().find(|provider| provider.name == kind.provider)
+    }
+
+    pub fn model(&self, task: usize) -> Option<&Model> {
+        let plan = self.run.plan.tasks.get(task)?;
+        let in_process = self.provider(self.run.plan.kind_of(plan))?.in_process;
+        plan.model.as_ref().or(self.run.model.as_ref()).filter(|_| in_process)
+    }
+
+    pub fn fill_queues(&mut self) {
+        let queued = self.run.rows().filter(|(_, _, task)| task.phase == Phase::Queued);
+        for task in queued.map(|(index, _, _)| index).collect::<Vec<_>>() {
+            self.queues.entry(self.model(task).map(Model::route)).or_default().push_back(task);
+        }
+    }
+
+    /// What stands in the way of a request on this route.
+    pub fn obstacle(&self, route: Option<&Route>) -> Option<Status> {
+        self.halt.clone().or_else(|| self.barred.get(route?).cloned().map(Status::Paused))
+    }
+
+    /// The queues that may still start a task.
+    pub fn open_queues(&self) -> impl Iterator<Item = (&Option<Route>, &VecDeque<usize>)> {
+        self.queues.iter().filter(|(route, queue)| !queue.is_empty() && self.obstacle(route.as_ref()).is_none())
+    }
+
+    fn closing_status(&self) -> Status {
+        let left = self.queues.iter().filter(|(_, queue)| !queue.is_empty());
+        let mut causes =
+            self.shortfall.clone().into_iter().chain(left.filter_map(|(route, _)| self.obstacle(route.as_ref())));
+        match causes.next() {
+            Some(_) if self.halt == Some(Status::Cancelled) => Status::Cancelled,
+            cause => cause.unwrap_or(Status::Finished),
+        }
+    }
+}
+
+impl Engine {
+    /// Appends a fact, then folds it. The effects that act on it follow.
+    pub(super) fn record(&mut self, id: DriveId, fact: Fact) {
+        let Some(drive) = self.drives.get_mut(&id) else { return };
+        let sync = matches!(fact, Fact::Ended { .. });
+        let entry = Entry { at: self.now, fact };
+        self.effects.push(Effect::Append { drive: id, line: journal::entry_line(&entry), sync });
+        drive.run.apply(entry);
+    }
+
+    pub(super) fn note(&mut self, id: DriveId, text: String) {
+        if self.drives.get(&id).is_some_and(|drive| !drive.run.notes.contains(&text)) {
+            self.record(id, Fact::Noted { text });
+        }
+    }
+
+    /// Halts a drive and those nested in it. A pause lets requests in flight finish; a cancel or unload does not.
+    pub(super) fn halt(&mut self, id: DriveId, status: &Status) {
+        for drive in self.drives.values_mut().filter(|drive| drive.lineage.contains(&id)) {
+            if drive.halt.is_none() || *status == Status::Cancelled {
+                drive.halt = Some(status.clone());
+            }
+        }
+        if matches!(status, Status::Cancelled | Status::Paused(Pause::Unloaded)) {
+            for worker in self.workers_where(|worker| worker.drive == id) {
+                self.stop_short(worker, status.clone());
+            }
+        }
+    }
+
+    pub(super) fn unload(&mut self) {
+        for id in self.drives.keys().copied().rev().collect::<Vec<_>>() {
+            self.halt(id, &Status::Paused(Pause::Unloaded));
+        }
+    }
+
+    pub(super) fn bar(&mut self, route: &Route, pause: &Pause) {
+        for drive in self.drives.values_mut() {
+            drive.barred.entry(route.clone()).or_insert_with(|| pause.clone());
+        }
+    }
+
+    pub(super) fn close_drives(&mut self) {
+        let is_over = |id: DriveId, drive: &Drive| {
+            drive.open_queues().next().is_none() && !self.workers.values().any(|worker| worker.drive == id)
+        };
+        let over = self.drives.iter().filter(|(id, drive)| is_over(**id, drive));
+        for (id, status) in over.map(|(id, drive)| (*id, drive.closing_status())).collect::<Vec<_>>() {
+            self.record(id, Fact::Closed { status });
+            self.drives.remove(&id);
+            self.gates.values_mut().for_each(|gate| gate.close_lane(id));
+            self.effects.push(Effect::Reply { drive: id });
+        }
+    }
+}

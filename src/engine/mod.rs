@@ -1,0 +1,136 @@
+//! The state machine behind every run in the process. An [`Event`] and the time go in; [`Effect`]s come out.
+//!
+//! Handling an event only records what happened. `settle` then derives what must follow from the state as a whole, so
+//! no wake-up can be lost between two events.
+
+mod budget;
+mod calls;
+mod commands;
+mod drive;
+mod family;
+mod protocol;
+mod requests;
+mod starts;
+mod worker;
+
+use std::collections::{BTreeMap, HashMap};
+
+pub use calls::Question;
+pub use protocol::*;
+
+use crate::Millis;
+use crate::gate::{Gate, Pacing};
+use crate::journal::{Pause, Run, Status};
+use crate::model::Route;
+use crate::settings::Settings;
+use commands::Commands;
+use drive::Drive;
+use family::Member;
+use requests::{Health, Request};
+use worker::Worker;
+
+#[derive(Default)]
+pub struct Engine {
+    settings: Settings,
+    cores: usize,
+    now: Millis,
+    timer: Option<Millis>,
+    effects: Vec<Effect>,
+    drives: BTreeMap<DriveId, Drive>,
+    workers: BTreeMap<WorkerId, Worker>,
+    last_worker: WorkerId,
+    /// Every live agent that is a worker or descends from one.
+    members: HashMap<String, Member>,
+    requests: BTreeMap<TicketId, Request>,
+    pacing: Pacing,
+    gates: BTreeMap<Route, Gate>,
+    health: BTreeMap<Route, Health>,
+    commands: Commands,
+}
+
+impl Engine {
+    pub fn new(settings: Settings, cores: usize) -> Self {
+        Self { pacing: settings.pacing, settings, cores, ..Self::default() }
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// Takes effect with the next event. A new `pacing` waits until no run is live.
+    pub fn configure(&mut self, settings: Settings) {
+        self.settings = settings;
+    }
+
+    pub fn run(&self, drive: DriveId) -> Option<&Run> {
+        self.drives.get(&drive).map(|drive| &drive.run)
+    }
+
+    /// Whether nothing of any run is left.
+    pub fn is_idle(&self) -> bool {
+        self.drives.is_empty() && self.workers.is_empty() && self.requests.is_empty() && self.commands.is_empty()
+    }
+
+    pub fn handle(&mut self, now: Millis, event: Event) -> Vec<Effect> {
+        self.advance(now);
+        match event {
+            Event::Timer {} => self.timer = None,
+            Event::Cancelled { drive } => self.halt(drive, &Status::Cancelled),
+            Event::JournalFailed { drive, message } => self.halt(drive, &Status::Paused(Pause::Storage(message))),
+            Event::Unloading {} => self.unload(),
+            Event::Inspected { worker, history } => self.inspected(worker, history),
+            Event::WorkerCreated { worker, agent } => self.worker_created(worker, agent),
+            Event::WorkerStarted { worker, agent, message } => self.worker_started(worker, agent, message),
+            Event::StartFailed { worker, code, message } => self.start_failed(worker, code.as_deref(), message),
+            Event::WorkerSaid { worker, text } => self.worker_said(worker, text),
+            Event::WorkerEnded { worker, end } => self.worker_ended(worker, end),
+            Event::DescendantCreated { agent, parent } => self.descendant_created(agent, &parent),
+            Event::AgentDisposed { agent } => self.agent_disposed(&agent),
+            Event::RequestMade { ticket, agent, route, attempt, bytes } => {
+                self.request_made(ticket, agent, route, attempt, bytes);
+            }
+            Event::RequestStreaming { ticket, chars } => self.request_streaming(ticket, chars),
+            Event::RequestEnded { ticket, end, usage } => self.request_ended(ticket, end, usage),
+            Event::CommandMade { ticket, agent } => self.command_made(ticket, &agent),
+            Event::CommandEnded { ticket } => self.commands.remove(ticket),
+        }
+        self.settle()
+    }
+
+    fn advance(&mut self, now: Millis) {
+        let passed = now.saturating_sub(self.now);
+        self.now += passed;
+        self.charge_time(passed);
+    }
+
+    fn settle(&mut self) -> Vec<Effect> {
+        self.expire_workers();
+        self.cut_stalled_requests();
+        self.detect_outages();
+        self.enforce_budgets();
+        self.stop_barred_workers();
+        self.release_held_requests();
+        self.admit_requests();
+        self.admit_commands();
+        self.start_workers();
+        self.close_drives();
+        self.set_timer();
+        std::mem::take(&mut self.effects)
+    }
+
+    /// A timer that fires early costs one idle pass, so it is only ever moved forward, or cleared.
+    fn set_timer(&mut self) {
+        let deadlines = [self.worker_deadline(), self.request_deadline(), self.start_deadline()];
+        let at = deadlines.into_iter().flatten().min();
+        let is_sooner = at.zip(self.timer).is_none_or(|(at, timer)| at < timer);
+        if at != self.timer && is_sooner {
+            self.timer = at;
+            self.effects.push(Effect::SetTimer { at });
+        }
+    }
+
+    fn gate(&mut self, route: &Route) -> &mut Gate {
+        let pacing = self.pacing;
+        self.gates.entry(route.clone()).or_insert_with(|| Gate::new(pacing))
+    }
+}

@@ -1,0 +1,207 @@
+//! All that passes between the engine and its host.
+
+use serde::{Deserialize, Serialize};
+use tsify::Tsify;
+
+use crate::Millis;
+use crate::fault::Failure;
+use crate::journal::Access;
+use crate::model::{Model, Route, Usage};
+
+/// Names one tool call while it drives a run. The host picks it.
+#[tsify::declare]
+pub type DriveId = u32;
+/// Names one attempt at a task. The engine picks it.
+#[tsify::declare]
+pub type WorkerId = u32;
+/// Names one attempt at a model request, or one shell command. The host picks it.
+#[tsify::declare]
+pub type TicketId = u32;
+
+#[derive(Clone, Debug, Deserialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub enum Event {
+    /// The deadline has come.
+    Timer {},
+    /// The user pressed Stop.
+    Cancelled {
+        drive: DriveId,
+    },
+    JournalFailed {
+        drive: DriveId,
+        message: String,
+    },
+    Unloading {},
+
+    Inspected {
+        worker: WorkerId,
+        history: History,
+    },
+    /// The worker's agent exists, and may make requests from now on.
+    WorkerCreated {
+        worker: WorkerId,
+        agent: String,
+    },
+    /// The worker has its prompt, in the message with this id.
+    WorkerStarted {
+        worker: WorkerId,
+        agent: String,
+        message: Option<String>,
+    },
+    StartFailed {
+        worker: WorkerId,
+        code: Option<String>,
+        message: String,
+    },
+    /// What the worker has said so far, in case it never reports its end.
+    WorkerSaid {
+        worker: WorkerId,
+        text: String,
+    },
+    WorkerEnded {
+        worker: WorkerId,
+        end: WorkerEnd,
+    },
+    /// An agent of ours started another, by any tool.
+    DescendantCreated {
+        agent: String,
+        parent: String,
+    },
+    AgentDisposed {
+        agent: String,
+    },
+
+    /// `attempt` counts the earlier tries. `bytes` is the request's size, and is measured only under a budget.
+    RequestMade {
+        ticket: TicketId,
+        agent: String,
+        route: Route,
+        attempt: u32,
+        bytes: u64,
+    },
+    /// Sent at the first token, and then at most once per [`PULSE`], with the characters received so far.
+    RequestStreaming {
+        ticket: TicketId,
+        chars: u64,
+    },
+    RequestEnded {
+        ticket: TicketId,
+        end: RequestEnd,
+        usage: Option<Usage>,
+    },
+
+    CommandMade {
+        ticket: TicketId,
+        agent: String,
+    },
+    CommandEnded {
+        ticket: TicketId,
+    },
+}
+
+pub const PULSE: Millis = 250;
+
+/// What DSH has kept of a worker, from the message that gave it its task onward.
+#[derive(Clone, Debug, Deserialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub enum History {
+    Gone,
+    WithoutTask,
+    Unfinished,
+    /// Its last turn ended normally, with this text.
+    Answered(String),
+}
+
+#[derive(Clone, Debug, Deserialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub struct WorkerEnd {
+    pub stop_reason: String,
+    /// The text of its last message.
+    pub answer: String,
+    /// The last text that it produced at all, whole or not.
+    pub partial: String,
+    #[serde(default)]
+    pub failure: Option<Failure>,
+}
+
+#[derive(Clone, Debug, Deserialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub enum RequestEnd {
+    Served,
+    Aborted,
+    Failed(Failure),
+}
+
+/// Each effect is a call to the injected callback of that name.
+#[derive(Clone, Debug, PartialEq, Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub enum Effect {
+    /// Always comes before the effects that depend on what it records. An answer is worth a sync to the disk.
+    Append {
+        drive: DriveId,
+        line: String,
+        sync: bool,
+    },
+    /// The run is closed, and its journal has all that there is to report.
+    Reply {
+        drive: DriveId,
+    },
+    SetTimer {
+        at: Option<Millis>,
+    },
+
+    /// Answered by [`Event::Inspected`].
+    Inspect {
+        worker: WorkerId,
+        agent: String,
+        message: Option<String>,
+    },
+    Start(Start),
+    Stop {
+        worker: WorkerId,
+    },
+    /// Ends the turn of a descendant that outlives its worker.
+    Cancel {
+        agent: String,
+    },
+
+    Admit {
+        ticket: TicketId,
+    },
+    /// Close this request's connection and end it as failed.
+    Cut {
+        ticket: TicketId,
+        message: String,
+    },
+    Judge {
+        ticket: TicketId,
+        verdict: Verdict,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub struct Start {
+    pub worker: WorkerId,
+    pub drive: DriveId,
+    pub provider: String,
+    pub label: String,
+    pub prompt: String,
+    /// The agent to continue, where it is not a new one.
+    #[tsify(optional)]
+    pub agent: Option<String>,
+    /// Absent for a provider outside this process.
+    #[tsify(optional)]
+    pub model: Option<Model>,
+    pub access: Access,
+}
+
+/// What to do about a failed request.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub enum Verdict {
+    Retry,
+    GiveUp,
+    /// DSH may know a mend, such as compacting the context.
+    LeaveToHost,
+}

@@ -1,0 +1,218 @@
+//! One attempt at one task, from its start to the fact that ends it.
+
+use std::collections::BTreeSet;
+
+use super::family::Member;
+use super::{DriveId, Effect, Engine, WorkerEnd, WorkerId};
+use crate::Millis;
+use crate::fault::Fault;
+use crate::journal::{Cause, Ending, Fact, Outcome, Status};
+use crate::model::Route;
+use crate::report::shorten;
+
+/// How long a stopped worker may take to report its end before its task ends without it.
+const STOP_GRACE: Millis = 3_000;
+
+pub(super) struct Worker {
+    pub drive: DriveId,
+    pub task: usize,
+    pub route: Option<Route>,
+    pub state: State,
+    pub agent: Option<String>,
+    pub born: Millis,
+    /// Whether it is past its start: it has made a request, or makes them where we cannot see.
+    pub is_under_way: bool,
+    /// Time that counts against `workerTimeoutMs`.
+    pub own_time: Millis,
+    /// Tokens used by it and its descendants.
+    pub spent: u64,
+    pub said: String,
+}
+
+pub(super) enum State {
+    /// The host is reading what it kept of an earlier worker on this task.
+    Inspecting,
+    /// `nudged`: it goes on with a task that it already has, so the new message is not the one that carries the task.
+    Starting {
+        nudged: bool,
+    },
+    Working,
+    Stopping {
+        why: Stop,
+        until: Millis,
+    },
+}
+
+pub(super) enum Stop {
+    TimedOut(Cause),
+    /// The run was cancelled or paused.
+    Short(Status),
+}
+
+impl Worker {
+    pub fn is_stopping(&self) -> bool {
+        matches!(self.state, State::Stopping { .. })
+    }
+}
+
+impl Engine {
+    pub(super) fn workers_where(&self, test: impl Fn(&Worker) -> bool) -> Vec<WorkerId> {
+        self.workers.iter().filter(|(_, worker)| test(worker)).map(|(id, _)| *id).collect()
+    }
+
+    pub(super) fn worker_created(&mut self, id: WorkerId, agent: String) {
+        let depth = self.drive_of(id).map_or(0, |drive| drive.worker_depth);
+        self.members.insert(agent.clone(), Member::new(id, depth));
+        self.workers.entry(id).and_modify(|worker| worker.agent = Some(agent));
+    }
+
+    pub(super) fn worker_started(&mut self, id: WorkerId, agent: String, message: Option<String>) {
+        let Some(worker) = self.workers.get_mut(&id) else { return };
+        let Some(drive) = self.drives.get_mut(&worker.drive) else { return };
+        let earlier = drive.run.tasks.get(worker.task).and_then(|task| task.assignee.as_ref()?.message.clone());
+        let message = if matches!(worker.state, State::Starting { nudged: true }) { earlier } else { message };
+        if !worker.is_stopping() {
+            worker.state = State::Working;
+        }
+        worker.is_under_way |= worker.route.is_none();
+        worker.agent = Some(agent.clone());
+        drive.host_full = None;
+        let fact = Fact::Started { task: worker.task, agent, model: drive.model(worker.task).cloned(), message };
+        let drive = worker.drive;
+        self.record(drive, fact);
+    }
+
+    pub(super) fn worker_said(&mut self, id: WorkerId, text: String) {
+        self.workers.entry(id).and_modify(|worker| worker.said = text);
+    }
+
+    pub(super) fn worker_ended(&mut self, id: WorkerId, end: WorkerEnd) {
+        #[cfg(feature = "forced-panic")]
+        assert_ne!(end.answer, "FORCE_PANIC", "the panic was forced");
+        let WorkerEnd { stop_reason, answer, partial, failure } = end;
+        // An answer that beat the stop is kept.
+        if stop_reason == "completed" && !answer.trim().is_empty() {
+            return self.end(id, Ending { outcome: Outcome::Completed, text: answer, cause: None });
+        }
+        self.worker_said(id, partial);
+        let cause = match (stop_reason.as_str(), failure) {
+            ("aborted", _) => None,
+            ("completed", _) => Some(Cause::Blank),
+            ("max-tokens", _) => Some(Cause::TokenLimit),
+            ("refusal", _) => Some(Cause::Declined),
+            (_, Some(failure)) if failure.code == "EMPTY_RESPONSE" => Some(Cause::Blank),
+            (_, Some(failure)) => {
+                let message = shorten(&failure.to_string(), 600);
+                let is_rejected = failure.fault(true) == Fault::Task && failure.code != "UNKNOWN";
+                Some(if is_rejected { Cause::Rejected(message) } else { Cause::Error(message) })
+            }
+            (other, None) => Some(Cause::Error(format!("The worker ended with \"{other}\" and gave no cause."))),
+        };
+        self.end_unfinished(id, cause);
+    }
+
+    /// Where we stopped the worker, our reason outranks whatever the host made of it.
+    pub(super) fn end_unfinished(&mut self, id: WorkerId, cause: Option<Cause>) {
+        let Some(worker) = self.workers.get_mut(&id) else { return };
+        let cause = match &worker.state {
+            State::Stopping { why: Stop::TimedOut(cause), .. } => Some(cause.clone()),
+            State::Stopping { why: Stop::Short(status), .. } => {
+                self.drives.entry(worker.drive).and_modify(|drive| _ = drive.shortfall.get_or_insert(status.clone()));
+                None
+            }
+            _ => cause,
+        };
+        let outcome = if cause.is_some() { Outcome::Failed } else { Outcome::Aborted };
+        let text = std::mem::take(&mut worker.said);
+        self.end(id, Ending { outcome, text, cause });
+    }
+
+    pub(super) fn end(&mut self, id: WorkerId, ending: Ending) {
+        self.disband(id);
+        let Some(worker) = self.workers.remove(&id) else { return };
+        if let Some(drive) = self.drives.get_mut(&worker.drive) {
+            drive
+                .budget
+                .iter_mut()
+                .filter(|_| ending.outcome == Outcome::Completed)
+                .for_each(|b| b.task_done(worker.spent));
+        }
+        // A slot of the host's is free again.
+        self.drives.values_mut().filter_map(|drive| drive.host_full.as_mut()).for_each(|(_, retry)| *retry = self.now);
+        self.record(worker.drive, Fact::Ended { task: worker.task, ending });
+    }
+
+    pub(super) fn stop_short(&mut self, id: WorkerId, status: Status) {
+        self.stop(id, Stop::Short(status));
+    }
+
+    fn stop(&mut self, id: WorkerId, why: Stop) {
+        let Some(worker) = self.workers.get_mut(&id).filter(|worker| !worker.is_stopping()) else { return };
+        let was = std::mem::replace(&mut worker.state, State::Stopping { why, until: self.now + STOP_GRACE });
+        if matches!(was, State::Inspecting) {
+            return self.end_unfinished(id, None);
+        }
+        self.effects.push(Effect::Stop { worker: id });
+        self.disband(id);
+    }
+
+    /// Ends all that a worker has under way, other than its own agent.
+    fn disband(&mut self, id: WorkerId) {
+        self.withdraw_requests(id);
+        self.commands.withdraw(id);
+        self.cancel_descendants(id);
+        let nested = self.drives.iter().filter(|(_, drive)| drive.parent == Some(id));
+        for (drive, halt) in nested.map(|(id, drive)| (*id, drive.halt.clone())).collect::<Vec<_>>() {
+            let is_unloading = halt == Some(Status::Paused(crate::journal::Pause::Unloaded));
+            self.halt(drive, &halt.filter(|_| is_unloading).unwrap_or(Status::Cancelled));
+        }
+    }
+
+    /// Workers that wait for a nested run.
+    pub(super) fn delegating(&self) -> BTreeSet<WorkerId> {
+        self.drives.values().filter_map(|drive| drive.parent).collect()
+    }
+
+    /// Workers whose clock stands still, because all that they do is wait for us.
+    fn waiting(&self) -> BTreeSet<WorkerId> {
+        let mut waiting: BTreeSet<_> = self.commands.waiting().chain(self.request_owners(false)).collect();
+        for worker in self.request_owners(true).chain(self.commands.running()) {
+            waiting.remove(&worker);
+        }
+        waiting.append(&mut self.delegating());
+        waiting
+    }
+
+    pub(super) fn charge_time(&mut self, passed: Millis) {
+        if passed == 0 {
+            return;
+        }
+        let waiting = self.waiting();
+        self.workers.iter_mut().filter(|(id, _)| !waiting.contains(id)).for_each(|(_, w)| w.own_time += passed);
+    }
+
+    pub(super) fn expire_workers(&mut self) {
+        let (now, limit) = (self.now, self.settings.worker_timeout_ms.0);
+        for id in self.workers_where(|worker| !worker.is_stopping() && worker.own_time >= limit) {
+            let cause = match self.workers.get(&id).map(|worker| &worker.state) {
+                Some(State::Working) if self.is_silent(id, limit) => Cause::Silent(limit),
+                Some(State::Working) => Cause::Slow(limit),
+                _ => Cause::NeverStarted(limit),
+            };
+            self.stop(id, Stop::TimedOut(cause));
+        }
+        for id in self.workers_where(|worker| matches!(worker.state, State::Stopping { until, .. } if until <= now)) {
+            self.end_unfinished(id, None);
+        }
+    }
+
+    pub(super) fn worker_deadline(&self) -> Option<Millis> {
+        let waiting = self.waiting();
+        let deadline = |(id, worker): (&WorkerId, &Worker)| match worker.state {
+            State::Stopping { until, .. } => Some(until),
+            _ if waiting.contains(id) => None,
+            _ => Some(self.now + self.settings.worker_timeout_ms.0.saturating_sub(worker.own_time)),
+        };
+        self.workers.iter().filter_map(deadline).min()
+    }
+}

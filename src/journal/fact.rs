@@ -1,0 +1,149 @@
+use serde::{Deserialize, Serialize};
+use tsify::Tsify;
+
+use crate::Millis;
+use crate::model::{Model, Route, Usage};
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Entry {
+    pub at: Millis,
+    pub fact: Fact,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fact {
+    /// A tool call began to drive the run. Every task that is not completed is queued.
+    Opened {
+        session: String,
+        call: String,
+        model: Model,
+        budget: Option<u64>,
+    },
+    /// Something that the lead should hear with the result.
+    Noted {
+        text: String,
+    },
+    /// A worker took the task. `message` is the id of the message that carried the task to it.
+    Started {
+        task: usize,
+        agent: String,
+        model: Option<Model>,
+        message: Option<String>,
+    },
+    /// A request by the task's worker or a descendant waited `waited` for admission, then took `took`.
+    Spent {
+        task: usize,
+        usage: Usage,
+        waited: Millis,
+        took: Millis,
+    },
+    Ended {
+        task: usize,
+        ending: Ending,
+    },
+    Closed {
+        status: Status,
+    },
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Ending {
+    pub outcome: Outcome,
+    /// The answer, or as much as an unfinished worker had said.
+    pub text: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, PartialEq, Serialize, Tsify)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Completed,
+    Failed,
+    Aborted,
+}
+
+impl Outcome {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Completed => "completed",
+            Self::Failed => "failed",
+            Self::Aborted => "aborted",
+        }
+    }
+}
+
+/// Why a task failed.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    /// The provider will not take this worker's conversation, so a new attempt starts without it.
+    #[error("{0}")]
+    Rejected(String),
+    #[error("{0}")]
+    Error(String),
+    #[error("The worker gave a blank answer.")]
+    Blank,
+    #[error("The answer was cut off at the output token limit.")]
+    TokenLimit,
+    #[error("The worker declined the task.")]
+    Declined,
+    #[error("Timed out after {} s (workerTimeoutMs) while it was still working.", seconds(*.0))]
+    Slow(Millis),
+    #[error("Timed out after {} s (workerTimeoutMs): the model was silent.", seconds(*.0))]
+    Silent(Millis),
+    #[error("Timed out after {} s (workerTimeoutMs): the worker never started.", seconds(*.0))]
+    NeverStarted(Millis),
+    #[error("The worker could not be started: {0}")]
+    Unstartable(String),
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Running,
+    Finished,
+    Cancelled,
+    Paused(Pause),
+}
+
+impl Status {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Finished => "finished",
+            Self::Cancelled => "cancelled",
+            Self::Paused(_) => "paused",
+        }
+    }
+}
+
+/// Why a run stopped short without being cancelled.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+pub enum Pause {
+    #[error("{route} refused the account: {message}")]
+    Account { route: Route, message: String },
+    #[error("{route} admitted nothing for {} s (outageTimeoutMs): {message}", seconds(*.after))]
+    Outage { route: Route, after: Millis, message: String },
+    #[error("The budget of {0} tokens is spent.")]
+    Budget(u64),
+    #[error("The run's journal could not be written: {0}")]
+    Storage(String),
+    #[error("Other subagents held all of DSH's slots (subagent.maxActiveSubagents) for too long.")]
+    HostFull,
+    #[error("DSH or the swarm plugin was shut down during the run.")]
+    Unloaded,
+    /// Never written: it is what a journal without an end and without a writer means.
+    #[error("The run was interrupted by a crash.")]
+    Crashed,
+}
+
+fn seconds(ms: Millis) -> String {
+    match ms % 1000 / 100 {
+        0 => format!("{}", ms / 1000),
+        tenths => format!("{}.{tenths}", ms / 1000),
+    }
+}

@@ -1,0 +1,198 @@
+//! The result of a `swarm_batch` call. However large the run, it fits its limits and says what it left out.
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+use tsify::Tsify;
+
+use super::room::Scale;
+use super::row::{self, Row};
+use super::shorten;
+use super::xml::{self, Tag};
+use crate::journal::{Outcome, Pause, Run, Status};
+use crate::settings::Settings;
+use crate::tools::RESULTS_TOOL;
+
+/// More failures than this with one cause become one line.
+const MANY: usize = 16;
+/// A row is shown with at least this many characters of its text, or not at all.
+const EXCERPT: u64 = 160;
+/// Kept free for the envelope and the line that counts the omitted rows.
+const FRAME: u64 = 380;
+const CLIPPED: &str = "… [clipped]";
+
+#[derive(Clone, Debug, Deserialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub enum ResultsFile {
+    Written(String),
+    /// Why not.
+    Unwritten(String),
+}
+
+/// A row, or a group of unfinished rows with one cause.
+struct Line {
+    indexes: Vec<usize>,
+    is_completed: bool,
+    tag: Tag,
+    body: String,
+    /// Its weight when whole, and at its shortest.
+    whole: u64,
+    least: u64,
+}
+
+pub fn digest(run: &Run, file: &ResultsFile, settings: &Settings) -> String {
+    let scale = Scale::new(settings.max_result_chars.0);
+    let mut text = head(run, file, settings, scale);
+    let room = scale.capacity().saturating_sub(scale.weigh(&text) + scale.ascii(FRAME));
+    let (shown, omitted) = choose(lines(run, scale, room), room);
+    let share = fair_share(&shown, room);
+    let mut is_clipped = false;
+    for line in &shown {
+        let weight = line.whole.min(line.least.max(share));
+        is_clipped |= weight < line.whole;
+        text += &line.render(scale, weight);
+    }
+    if is_clipped || !omitted.is_empty() {
+        let counted = (!omitted.is_empty()).then_some(omitted.len());
+        let tag = Tag::new("omitted").maybe("count", counted);
+        let tag = tag.maybe("indexes", counted.map(|_| shorten(&row::ranges(&omitted), 60)));
+        let what = if omitted.is_empty() { "The rest of the clipped rows" } else { "These rows, and clipped ones," };
+        let how =
+            format!("{what} can be read whole with {RESULTS_TOOL}(run_id=\"{}\"), by indexes or outcome.", run.plan.id);
+        text += &tag.around(&how);
+    }
+    xml::envelope("agent_swarm_result", &text)
+}
+
+/// The summary and the run come first, since DSH keeps the start of a result when it prunes old ones.
+fn head(run: &Run, file: &ResultsFile, settings: &Settings, scale: Scale) -> String {
+    let (path, problem) = match file {
+        ResultsFile::Written(path) => (Some(path), None),
+        ResultsFile::Unwritten(why) => (None, Some(unwritten_note(why))),
+    };
+    let mut head =
+        Tag::new("summary").around(&row::summary(run)) + &row::run_tag(run).maybe("results_file", path).empty();
+    head.extend(resume_hint(run, &settings.tool_name).map(|hint| Tag::new("resume_hint").around(&hint)));
+    for note in problem.iter().chain(&run.notes) {
+        let line = Tag::new("note").around(&shorten(note, 400));
+        if scale.weigh(&head) + scale.weigh(&line) + scale.ascii(FRAME) <= scale.capacity() {
+            head += &line;
+        }
+    }
+    head
+}
+
+fn unwritten_note(why: &str) -> String {
+    let why = shorten(why, 200);
+    format!("This run could not be saved ({why}). Tell the user. {RESULTS_TOOL} has its answers until DSH exits.")
+}
+
+fn resume_hint(run: &Run, tool: &str) -> Option<String> {
+    let counts = run.counts();
+    let rest = counts.failed + counts.aborted;
+    let when = match &run.status {
+        Status::Cancelled => "The user stopped this run. Only if they ask to go on",
+        Status::Paused(Pause::Account { .. }) => {
+            "Tell the user the reason. Once they have mended the account or switched model"
+        }
+        Status::Paused(Pause::Budget(_)) => "Ask the user before you spend more. If they agree",
+        Status::Paused(_) => "Tell the user the reason. Once it has passed",
+        Status::Running | Status::Finished => "To try again",
+    };
+    (rest > 0).then(|| {
+        format!(
+            "{when}, call {tool} with resume_run=\"{}\": it keeps the completed tasks and runs the other {rest}. To give \
+             a started worker new instructions instead, use resume_agent_ids.",
+            run.plan.id
+        )
+    })
+}
+
+fn lines(run: &Run, scale: Scale, room: u64) -> Vec<Line> {
+    let mut unfinished: IndexMap<_, Vec<Row>> = IndexMap::new();
+    let mut completed = Vec::new();
+    for row in row::rows(run) {
+        match row.outcome() {
+            Some(Outcome::Completed) => completed.push(Line::of_row(&row, scale)),
+            _ => unfinished.entry((row.outcome(), row.state(), row.cause())).or_default().push(row),
+        }
+    }
+    let arrange = |is_grouped: &dyn Fn(&[Row]) -> bool| -> Vec<Line> {
+        let (groups, rows): (Vec<_>, Vec<_>) = unfinished.values().partition(|rows| is_grouped(rows));
+        let groups = groups.into_iter().filter_map(|rows| Line::of_group(rows, scale));
+        groups.chain(rows.into_iter().flatten().map(|row| Line::of_row(row, scale))).collect()
+    };
+    let mut lines = arrange(&|rows| rows.len() > MANY && rows.iter().all(|row| row.cause().is_some()));
+    if lines.iter().map(|line| line.least).sum::<u64>() > room / 3 {
+        lines = arrange(&|rows| rows.len() > 1);
+    }
+    lines.extend(completed);
+    lines
+}
+
+/// Takes lines in order of importance while they fit. Unfinished ones leave half the room to any answers.
+fn choose(lines: Vec<Line>, room: u64) -> (Vec<Line>, Vec<usize>) {
+    let answers: u64 = lines.iter().filter(|line| line.is_completed).map(|line| line.least).sum();
+    let (mut shown, mut omitted, mut used) = (Vec::new(), Vec::new(), 0);
+    let mut is_full = false;
+    for line in lines {
+        let limit = if line.is_completed { room } else { room - answers.min(room / 2) };
+        if is_full || used + line.least > limit {
+            is_full = line.is_completed;
+            omitted.extend(line.indexes);
+        } else {
+            used += line.least;
+            shown.push(line);
+        }
+    }
+    shown.sort_by_key(|line| line.indexes.first().copied());
+    omitted.sort_unstable();
+    (shown, omitted)
+}
+
+/// The largest weight that every line may take, where the short ones take only what they need.
+fn fair_share(lines: &[Line], room: u64) -> u64 {
+    let total = |share: u64| lines.iter().map(|line| line.whole.min(line.least.max(share))).sum::<u64>();
+    let (mut fits, mut too_much) = (0, room + 1);
+    while too_much - fits > 1 {
+        let share = fits.midpoint(too_much);
+        if total(share) <= room { fits = share } else { too_much = share }
+    }
+    fits
+}
+
+impl Line {
+    fn new(indexes: Vec<usize>, is_completed: bool, tag: Tag, body: &str, scale: Scale) -> Self {
+        let body = xml::text(body);
+        let body = scale.take(&body, scale.capacity()).to_owned();
+        let whole = scale.weigh(&tag.around_escaped("")) + scale.weigh(&body);
+        let mut line = Self { indexes, is_completed, tag, body, whole, least: 0 };
+        line.least = whole.min(scale.weigh(&line.clipped("")) + scale.ascii(EXCERPT));
+        line
+    }
+
+    fn of_row(row: &Row, scale: Scale) -> Self {
+        Self::new(vec![row.index], row.task.is_completed(), row.tag(), &row.body(), scale)
+    }
+
+    fn of_group(rows: &[Row], scale: Scale) -> Option<Self> {
+        let (first, indexes) = (rows.first()?, rows.iter().map(|row| row.index).collect::<Vec<_>>());
+        let tag = Tag::new("subagents")
+            .with("count", rows.len())
+            .with("indexes", shorten(&row::ranges(&indexes), 200))
+            .maybe("state", first.state())
+            .with("outcome", first.outcome_name());
+        Some(Self::new(indexes, false, tag, &first.cause().unwrap_or_default(), scale))
+    }
+
+    fn clipped(&self, start: &str) -> String {
+        let index = self.indexes.first().filter(|_| self.indexes.len() == 1);
+        self.tag.clone().maybe("index", index).around_escaped(&format!("{start}{CLIPPED}"))
+    }
+
+    fn render(&self, scale: Scale, weight: u64) -> String {
+        if weight >= self.whole {
+            return self.tag.around_escaped(&self.body);
+        }
+        self.clipped(scale.take(&self.body, weight.saturating_sub(scale.weigh(&self.clipped("")))))
+    }
+}

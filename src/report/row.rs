@@ -1,0 +1,102 @@
+//! The elements that a digest and a page have in common.
+
+use std::borrow::Cow;
+
+use super::shorten;
+use super::xml::Tag;
+use crate::journal::{Counts, Ending, Outcome, Phase, Run, Status, Task, TaskPlan};
+use crate::model::Model;
+
+pub struct Row<'a> {
+    pub run: &'a Run,
+    pub index: usize,
+    pub plan: &'a TaskPlan,
+    pub task: &'a Task,
+}
+
+pub fn rows(run: &Run) -> impl Iterator<Item = Row<'_>> {
+    run.rows().map(move |(index, plan, task)| Row { run, index, plan, task })
+}
+
+impl<'a> Row<'a> {
+    pub fn outcome(&self) -> Option<Outcome> {
+        self.run.outcome(self.task)
+    }
+
+    /// In a run in progress, a task without an outcome is `running` or `queued`.
+    pub fn outcome_name(&self) -> &'static str {
+        self.outcome().map_or(if self.task.phase == Phase::Running { "running" } else { "queued" }, Outcome::name)
+    }
+
+    pub fn agent(&self) -> Option<&'a str> {
+        let named = self.plan.continues.as_ref().map(|earlier| &earlier.agent);
+        self.task.assignee.as_ref().map(|assignee| &assignee.agent).or(named).map(String::as_str)
+    }
+
+    pub fn state(&self) -> Option<&'static str> {
+        (!self.task.is_completed()).then_some(if self.task.assignee.is_some() { "started" } else { "not_started" })
+    }
+
+    pub fn model(&self) -> Option<&'a Model> {
+        match &self.task.assignee {
+            Some(assignee) => assignee.model.as_ref(),
+            None => self.plan.model.as_ref().or(self.run.model.as_ref()),
+        }
+    }
+
+    pub fn cause(&self) -> Option<String> {
+        self.task.ending.as_ref().filter(|_| self.task.phase == Phase::Ended)?.cause.as_ref().map(ToString::to_string)
+    }
+
+    pub fn text(&self) -> &'a str {
+        self.task.ending.as_ref().map_or("", |Ending { text, .. }| text)
+    }
+
+    pub fn body(&self) -> Cow<'a, str> {
+        match (self.cause(), self.text()) {
+            (Some(cause), text) if text.trim().is_empty() => cause.into(),
+            (Some(cause), text) => format!("{cause}\nPartial text:\n{text}").into(),
+            (None, text) => text.into(),
+        }
+    }
+
+    pub fn tag(&self) -> Tag {
+        let own_route = self.run.model.as_ref().map(Model::route);
+        let other_route = self.model().map(Model::route).filter(|route| Some(route) != own_route.as_ref());
+        let at_own_provider = |provider: &String| own_route.as_ref().is_some_and(|own| own.provider == *provider);
+        Tag::new("subagent")
+            .maybe("mode", self.plan.continues.as_ref().map(|_| "resume"))
+            .maybe("agent_id", self.agent())
+            .with("item", shorten(&self.plan.item, 160))
+            .maybe("type", self.plan.kind.as_ref().map(|kind| &kind.name))
+            .maybe("model", other_route.map(|it| if at_own_provider(&it.provider) { it.model } else { it.to_string() }))
+            .maybe("state", self.state())
+            .with("outcome", self.outcome_name())
+    }
+}
+
+pub fn summary(run: &Run) -> String {
+    let Counts { completed, failed, aborted, open } = run.counts();
+    let counts = [("completed", completed), ("failed", failed), ("aborted", aborted), ("open", open)];
+    let shown: Vec<String> = counts.iter().filter(|(_, n)| *n > 0).map(|(name, n)| format!("{name}: {n}")).collect();
+    shown.join(", ")
+}
+
+pub fn run_tag(run: &Run) -> Tag {
+    let reason = if let Status::Paused(pause) = &run.status { Some(pause) } else { None };
+    Tag::new("run")
+        .with("id", &run.plan.id)
+        .with("status", run.status.name())
+        .maybe("reason", reason.map(|pause| shorten(&pause.to_string(), 400)))
+        .with("seconds", (run.elapsed + 500) / 1000)
+        .with("input_tokens", run.usage.input)
+        .with("cached_tokens", run.usage.cached)
+        .with("output_tokens", run.usage.output)
+}
+
+/// Ascending indexes as `0-3,7`.
+pub fn ranges(indexes: &[usize]) -> String {
+    let runs = indexes.chunk_by(|a, b| a + 1 == *b).filter_map(|run| Some((run.first()?, run.last()?)));
+    let runs: Vec<String> = runs.map(|(a, b)| if a == b { a.to_string() } else { format!("{a}-{b}") }).collect();
+    runs.join(",")
+}

@@ -1,0 +1,107 @@
+//! Reads arguments as models really write them. Every repair leaves a note for the result.
+
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+#[derive(Debug, thiserror::Error)]
+pub enum BadArguments {
+    #[error("The arguments are not a JSON object ({0}). Send the call again.")]
+    NotAnObject(String),
+    #[error("Unknown parameter {name:?}. The parameters are: {known}.")]
+    Unknown { name: String, known: String },
+    #[error("The parameter {0} is given twice, under two spellings. Send it once.")]
+    Twice(&'static str),
+    #[error("{name} must be {expected}, but it is text that is not valid JSON ({problem}). Send it as {expected}.")]
+    NotJson { name: &'static str, expected: &'static str, problem: String },
+    #[error("Invalid {path}: {problem}.")]
+    Invalid { path: String, problem: String },
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shape {
+    /// Text whose surrounding space counts.
+    Prose,
+    Name,
+    Number,
+    List,
+    Object,
+}
+
+pub type Parameters = [(&'static str, Shape)];
+
+/// Gives each parameter its proper name and shape, and drops the empty ones.
+pub fn repair(
+    value: Value,
+    parameters: &Parameters,
+    notes: &mut Vec<String>,
+) -> Result<Map<String, Value>, BadArguments> {
+    let given = match value {
+        Value::Object(given) => given,
+        Value::Null => Map::new(),
+        Value::String(text) if text.trim().is_empty() => Map::new(),
+        Value::String(text) => {
+            notes.push("Read the arguments from a JSON string.".into());
+            serde_json::from_str(&text).map_err(|error| BadArguments::NotAnObject(error.to_string()))?
+        }
+        _ => return Err(BadArguments::NotAnObject("they have no parameter names".into())),
+    };
+    let mut repaired = Map::new();
+    let mut empty = Vec::new();
+    for (key, value) in given {
+        if is_empty(&value) {
+            empty.push(key);
+            continue;
+        }
+        let Some(&(name, shape)) = parameters.iter().find(|(name, _)| loosely(name) == loosely(&key)) else {
+            let known: Vec<&str> = parameters.iter().map(|(name, _)| *name).collect();
+            return Err(BadArguments::Unknown { name: key, known: known.join(", ") });
+        };
+        if name != key {
+            notes.push(format!("Read {key} as {name}."));
+        }
+        if repaired.insert(name.into(), reshape(name, shape, value, notes)?).is_some() {
+            return Err(BadArguments::Twice(name));
+        }
+    }
+    if !empty.is_empty() {
+        notes.push(format!("Ignored as empty: {}.", empty.join(", ")));
+    }
+    Ok(repaired)
+}
+
+pub fn typed<T: DeserializeOwned>(repaired: Map<String, Value>) -> Result<T, BadArguments> {
+    serde_path_to_error::deserialize(Value::Object(repaired))
+        .map_err(|error| BadArguments::Invalid { path: error.path().to_string(), problem: error.inner().to_string() })
+}
+
+pub fn is_empty(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::String(text) => matches!(text.trim(), "" | "null"),
+        Value::Array(list) => list.is_empty(),
+        Value::Object(map) => map.is_empty(),
+        Value::Bool(_) | Value::Number(_) => false,
+    }
+}
+
+fn loosely(name: &str) -> String {
+    name.to_lowercase().replace(['_', '-', ' '], "")
+}
+
+fn reshape(name: &'static str, shape: Shape, value: Value, notes: &mut Vec<String>) -> Result<Value, BadArguments> {
+    let expected = match shape {
+        Shape::List => "a list",
+        Shape::Object => "an object",
+        Shape::Number => "a number",
+        Shape::Prose | Shape::Name => "text",
+    };
+    let reshaped = match (shape, value) {
+        (Shape::Name, Value::String(text)) => return Ok(text.trim().into()),
+        (Shape::Name | Shape::Prose, Value::Number(number)) => number.to_string().into(),
+        (Shape::List | Shape::Object | Shape::Number, Value::String(text)) => serde_json::from_str(&text)
+            .map_err(|error| BadArguments::NotJson { name, expected, problem: error.to_string() })?,
+        (_, value) => return Ok(value),
+    };
+    notes.push(format!("Converted {name} to {expected}."));
+    Ok(reshaped)
+}

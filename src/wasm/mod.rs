@@ -1,0 +1,27 @@
+//! The only place with JavaScript types. Nothing here decides anything.
+
+mod host;
+
+use js_sys::Function;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tsify::{Ts, Tsify};
+use wasm_bindgen::prelude::*;
+
+/// A trap says only "unreachable". This hands over the message first.
+#[wasm_bindgen(js_name = onPanic)]
+pub fn on_panic(#[wasm_bindgen(unchecked_param_type = "(message: string) => void")] listener: Function) {
+    thread_local!(static LISTENER: std::cell::OnceCell<Function> = const { std::cell::OnceCell::new() });
+    LISTENER.with(|cell| _ = cell.set(listener));
+    std::panic::set_hook(Box::new(|info| {
+        LISTENER.with(|cell| _ = cell.get().map(|listener| listener.call1(&JsValue::NULL, &info.to_string().into())));
+    }));
+}
+
+fn from_js<T: DeserializeOwned>(value: JsValue) -> Result<T, JsError> {
+    Ok(serde_wasm_bindgen::from_value(value)?)
+}
+
+fn typed<T: Tsify + Serialize>(value: &T) -> Result<Ts<T>, JsError> {
+    Ok(value.into_ts()?)
+}
