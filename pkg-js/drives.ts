@@ -1,0 +1,79 @@
+// Open tool calls, each with the run that it drives.
+
+import { AsyncLocalStorage } from 'node:async_hooks'
+import type { Call, DriveId, Payload, ResultsFile } from '../generated/core.js'
+import { type Core, now } from './core.ts'
+import { describe } from './dsh/messages.ts'
+import type { Agent } from './dsh/types.ts'
+import type { HeldRun } from './store/store.ts'
+
+interface Drive {
+  lead: Agent
+  run: HeldRun
+  /** Resolves with the cause, if the core crashed. */
+  closed: PromiseWithResolvers<string | undefined>
+  /** DSH tracks the acting agent by async context, and callbacks fire in the context of whichever event came last. */
+  inCallContext: <T>(action: () => T) => T
+}
+
+export class Drives {
+  readonly #core: () => Core
+  readonly #open = new Map<DriveId, Drive>()
+  #lastId = 0
+
+  constructor(core: () => Core) {
+    this.#core = core
+  }
+
+  get(id: DriveId) {
+    return this.#open.get(id)
+  }
+
+  /** Drives a run until it closes. Resolves with the cause if the core crashed. */
+  async drive(lead: Agent, run: HeldRun, call: Call, journals: Uint8Array[], signal: AbortSignal) {
+    const drive = ++this.#lastId
+    const closed = Promise.withResolvers<string | undefined>()
+    const cancel = () => this.#core().send({ cancelled: { drive } })
+    signal.throwIfAborted()
+    this.#open.set(drive, { lead, run, closed, inCallContext: AsyncLocalStorage.snapshot() })
+    try {
+      this.#core().ask((host) => host.open(now(), drive, call, journals))
+      signal.addEventListener('abort', cancel)
+      return await closed.promise
+    } finally {
+      signal.removeEventListener('abort', cancel)
+      this.#open.delete(drive)
+    }
+  }
+
+  /** The digest is made from the journal once that is on disk, so nothing is reported that could still be lost. */
+  async report(run: HeldRun) {
+    if (run.journal.problem) run.journal.retry()
+    await run.journal.sync()
+    const stored = { ...run.read(), isAttended: false }
+    const file: ResultsFile = run.journal.problem
+      ? { unwritten: run.journal.problem }
+      : await run.writeResults(this.#core().ask((host) => host.resultsFile(stored))).then(
+          (written) => ({ written }),
+          (error) => ({ unwritten: describe(error) }),
+        )
+    return this.#core().ask((host) => host.digest(stored, file))
+  }
+
+  append({ drive, line, sync }: Payload<'append'>) {
+    const journal = this.#open.get(drive)?.run.journal
+    if (!journal) return
+    const check = () => journal.problem && this.#core().send({ journalFailed: { drive, message: journal.problem } })
+    journal.append(line)
+    check()
+    if (sync) void journal.sync().then(check)
+  }
+
+  reply({ drive }: Payload<'reply'>) {
+    this.#open.get(drive)?.closed.resolve(undefined)
+  }
+
+  abandon(cause: string) {
+    for (const drive of this.#open.values()) drive.closed.resolve(cause)
+  }
+}

@@ -1,0 +1,24 @@
+import { randomUUID } from 'node:crypto'
+import type { Block, Message } from './types.ts'
+
+/** The source of the messages that we add to a session. DSH 0.2 ends a turn that has a plain `plugin` source. */
+export const SOURCE = 'plugin:swarm'
+
+export const blocks = (text: string): Block[] => [{ type: 'text', text }]
+
+export const message = (text: string, source: Message['source']): Message => ({
+  id: randomUUID(),
+  role: 'user',
+  content: blocks(text),
+  source,
+})
+
+/** Reasoning blocks have text too, and are left out. */
+export const textOf = (content: readonly Block[] = []) =>
+  content.flatMap((block) => (block.type === 'text' ? [block.text] : [])).join('')
+
+export const describe = (error: unknown) => (error instanceof Error ? error.message : String(error))
+
+export function codeOf(error: unknown) {
+  return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined
+}

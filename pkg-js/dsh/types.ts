@@ -1,0 +1,213 @@
+// The part of DSH that the plugin uses. Importing DSH's own packages would load a second copy of them, which breaks
+// the host. Members that only some releases have are optional.
+
+import type { Failure, Model } from '../../generated/core.js'
+
+export type Disposer = () => unknown
+
+export interface Block {
+  type: string
+  text?: string
+  name?: string
+}
+
+export interface Message {
+  id: string
+  role: string
+  content: Block[]
+  source: { kind: string; form?: string; summary?: string; senderSessionId?: string; callId?: string }
+}
+
+interface EventData {
+  'user/message': Message
+  'assistant/message': { message: Message }
+  'tool/result': { message: Message; error?: { code: string } }
+  'turn/end': { reason: { kind: string; error?: Failure } }
+  'command/run': { name: string; args?: string }
+}
+
+export type SessionEvent = { [Type in keyof EventData]: { type: Type; data: EventData[Type] } }[keyof EventData]
+
+export interface Session {
+  id: string
+  header: { cwd?: string; origin?: string; parentSession?: string; delegationDepth?: number }
+  requestHeader(): { config: Model } | undefined
+  events?: readonly SessionEvent[]
+  snapshotEvents?(): readonly SessionEvent[]
+}
+
+export interface Agent {
+  id: string
+  ctx: Context
+  session: Session
+  options: Model
+  inbox: { remove(id: string): unknown }
+  followup(message: Message): void
+  cancel(cause: { kind: 'parent' }): void
+}
+
+export interface ToolCall {
+  callId: string
+  rootCallId?: string
+  name: string
+  arguments: unknown
+  agent?: Agent
+  /** Set for a call made from inside `run_code`. */
+  parent?: unknown
+  token: unknown
+  signal: AbortSignal
+}
+
+export interface Tool {
+  name: string
+  description: string
+  parameters: object
+  output: { schema: object; render(args: unknown, value: string): Block[] }
+  execute(args: unknown, call: ToolCall): Promise<string>
+  finalizeContent?(call: ToolCall, result: { isError: boolean }): Block[] | undefined
+  isConcurrencySafe?(): boolean
+}
+
+export interface LlmRequest {
+  provider: string
+  model: string
+  sessionId?: string
+  purpose?: string
+  signal?: AbortSignal
+  system?: string
+  messages: unknown
+  tools?: unknown
+}
+
+export interface TokenUsage {
+  inputTokens: number
+  outputTokens: number
+  cacheReadTokens?: number
+  cacheWriteTokens?: number
+}
+
+export type Chunk =
+  | { type: 'finish'; reason: { kind: string; failure?: Failure } }
+  | { type: 'usage'; usage: TokenUsage }
+  | { type: 'text-delta' | 'reasoning-delta'; text: string }
+  | { type: 'tool-call-delta'; argumentsDelta?: string }
+  | { type: 'block-start' | 'block-end' }
+
+export interface ChildResult {
+  stopReason: string
+  output?: Block[]
+  diagnostic?: string
+}
+
+export interface SubagentProvider {
+  capabilities: { depthLimit?: boolean }
+  prepareContinuable?: unknown
+}
+
+export interface Subagents {
+  getProvider(name: string): SubagentProvider | undefined
+  interrupt(child: string, authority: { kind: 'ancestor'; agent: Agent }): void
+  list?(): string[]
+  // 0.1
+  start?(
+    provider: string,
+    request: object,
+  ): Promise<{ id: string; result: Promise<ChildResult>; dispose(): Promise<void> }>
+  startContinuable?(spec: object): Promise<{ childId: string; messageId: string }>
+  followup?(parent: Agent, child: string, content: Block[], options: object): Promise<string>
+  drainContinuableChildren?(parent: Agent, children: string[]): Promise<void>
+  // 0.2
+  startActivation?(
+    spec: object,
+  ): Promise<{ childId: string; messageId?: string; result: Promise<ChildResult>; dispose(): Promise<void> }>
+  sendMessage?(parent: Agent, child: string, content: Block[], options: object): Promise<string>
+  drainChildren?(parent: Agent, children: string[]): Promise<void>
+  resolveMaxDepth?(): number | undefined
+  config?: { maxActiveSubagents?: { get?(): number } }
+}
+
+export interface Llm {
+  stream(request: LlmRequest): AsyncIterable<Chunk>
+  listProviders(): { id: string }[]
+  listModels(provider: string): Promise<{ id: string }[]>
+  resolveModelInfo(provider: string, model: string): Promise<{ reasoning?: { efforts: { id: string }[] } }>
+}
+
+export interface PromptAssembly {
+  sections: { name: string; text: string }[]
+  contexts: unknown[]
+  variables: object
+  tools: { name: string }[]
+}
+
+type StepDecision = { kind: 'reject' } | { kind: 'enter'; messages: Message[] }
+type Around<Input, Output> = (input: Input, next: () => Promise<Output>) => Promise<Output>
+
+interface Events {
+  'agent/created': (event: { agent: Agent }) => void
+  'agent/disposed': (event: { agent: Agent }) => void
+  'agent/inbox/inserted': (event: { agent: Agent; message: Message }) => void
+  'agent/pre-step': Around<{ agent: Agent; messages: Message[] }, StepDecision>
+  'agent/request': Around<unknown, Model>
+  'agent/request-error': Around<{ agent: Agent }, { kind: 'retry' } | undefined>
+  'llm/stream': (request: LlmRequest, next: () => AsyncIterable<Chunk>) => AsyncIterable<Chunk>
+  'loader/volatile-update': () => void
+  'session/event': (session: Session, event: SessionEvent) => void
+  'subagent/end': (end: { id: string; stopReason: string }) => void
+  'system-prompt/assemble': (
+    assembly: PromptAssembly,
+    context: unknown,
+    next: () => Promise<PromptAssembly>,
+  ) => Promise<PromptAssembly>
+  'tools/execute': Around<ToolCall, unknown>
+  'tools/pre-execute': Around<ToolCall, { kind: 'deny'; reason: string } | unknown>
+}
+
+export interface Services {
+  agents: { get(id: string): Agent | undefined }
+  commands: {
+    register(command: {
+      name: string
+      description: string
+      input: { hint: string }
+      handler(call: { agent: Agent; rawInput: string }): Promise<{ kind: 'success'; text: string }>
+    }): Disposer
+  }
+  dshHomePath: (...parts: string[]) => string
+  llm: Llm
+  sessionPersistence: { inspect?(id: string): Promise<{ events: readonly SessionEvent[] }> }
+  sessionQuery: {
+    observeSession?(id: string, options: object): Promise<{ events: readonly SessionEvent[] } & Disposable>
+  }
+  sessions: { flush(session: Session): Promise<void> }
+  settings: {
+    register?(
+      namespace: string,
+      schema: unknown,
+      options: { base: unknown; validate(value: unknown): void },
+    ): { get(): unknown; watch(listener: () => void): Disposer }
+  }
+  subagents: Subagents
+  systemPrompt: { section(section: { name: string; order: number; text: string }): Disposer }
+  tools: {
+    register(tool: Tool): Disposer
+    guard(guard: (call: ToolCall) => string | undefined): Disposer
+    presentAs?(mode: 'native'): Disposer
+  }
+  userQuestions: {
+    ask(request: {
+      agent: Agent
+      signal: AbortSignal
+      questions: { id: string; question: string; options: { label: string }[] }[]
+    }): Promise<{ answers: { selected: string[]; custom?: string }[] }>
+  }
+}
+
+/** A service may be read as a property only where it was injected; `get` works anywhere. */
+export interface Context extends Services {
+  get<Name extends keyof Services>(name: Name): Services[Name] | undefined
+  inject(names: (keyof Services)[], apply: (ctx: Context) => void): { dispose(): Promise<void> }
+  on<Name extends keyof Events>(name: Name, listener: Events[Name], options?: { prepend: boolean }): Disposer
+  effect(setup: () => Disposer | Iterable<Disposer>): Disposer
+  logger: { warn(message: string): void }
+}

@@ -1,0 +1,64 @@
+// The plugin as DSH loads it.
+
+import { isDeepStrictEqual } from 'node:util'
+import type { Surface } from '../generated/core.js'
+import { loadWasm, surfaceOf } from './core.ts'
+import { canDrive } from './dsh/children.ts'
+import { keepPlaceholders } from './dsh/placeholders.ts'
+import { watchSettings } from './dsh/settings.ts'
+import type { Context } from './dsh/types.ts'
+import { Swarm } from './swarm.ts'
+import { batchTool } from './tools/batch.ts'
+import { registerCommand } from './tools/command.ts'
+import { keepBatchesAlone } from './tools/exclusive.ts'
+import { announceInterruptedRuns } from './tools/recovery.ts'
+import { resultsTool } from './tools/results.ts'
+
+export { Config } from './dsh/settings.ts'
+export const name = 'swarm'
+
+export function apply(ctx: Context, config?: object) {
+  loadWasm()
+  let settings: unknown
+  let surface: Surface | undefined
+  let swarm: Swarm | undefined
+  let mounted: { dispose(): Promise<void> } | undefined
+  let remounting: Promise<unknown> | undefined
+
+  // DSH refuses to start while a plugin waits for a service, so the waiting is left to a scope of our own.
+  const mount = () => {
+    mounted = ctx.inject(['agents', 'llm', 'subagents', 'systemPrompt', 'tools'], (ctx) => {
+      swarm = surface && register(ctx, settings, surface)
+    })
+  }
+
+  watchSettings(ctx, config, surfaceOf, (changed) => {
+    const [before, after] = [surface, surfaceOf(changed)]
+    ;[settings, surface] = [changed, after]
+    if (!mounted) return mount()
+    if (isDeepStrictEqual(before, after)) return swarm?.core.configure(changed)
+    remounting = Promise.resolve(remounting)
+      .then(() => mounted?.dispose())
+      .then(mount)
+  })
+}
+
+function register(ctx: Context, settings: unknown, surface: Surface) {
+  const home = ctx.get('dshHomePath')?.('swarm')
+  if (!home || !canDrive(ctx.subagents) || !ctx.tools.guard) {
+    console.warn('dsh-swarm-wasm: this DSH lacks the subagent API that the plugin needs, so the plugin is off.')
+    return undefined
+  }
+  const swarm = new Swarm(ctx, home, settings)
+  // One effect, which is undone last to first: the listeners stay until the workers have stopped.
+  ctx.effect(() => [...swarm.listen(), ...keepBatchesAlone(ctx, swarm.core), () => swarm.unload()])
+  const tools = [batchTool(ctx, swarm, surface.batchTool), resultsTool(swarm, surface.resultsTool)]
+  keepPlaceholders(ctx, tools)
+  for (const tool of tools) ctx.tools.register(tool)
+  announceInterruptedRuns(ctx, swarm)
+  if (surface.command) registerCommand(ctx, swarm, surface.command)
+  if (surface.announcement) {
+    ctx.systemPrompt.section({ name: `tool:${surface.batchTool.name}`, order: 115.5, text: surface.announcement })
+  }
+  return swarm
+}

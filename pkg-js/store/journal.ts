@@ -1,0 +1,69 @@
+import { appendFileSync, closeSync, fdatasync, ftruncateSync, openSync, readFileSync } from 'node:fs'
+import { promisify } from 'node:util'
+import { describe } from '../dsh/messages.ts'
+
+const syncToDisk = promisify(fdatasync)
+
+/** A journal file, open for its one writer. Lines that the disk refuses stay in memory until it takes them. */
+export class Journal {
+  readonly #path: string
+  readonly #file: number
+  #size: number
+  #unwritten: Buffer[] = []
+  #syncing: Promise<void> = Promise.resolve()
+  #isSyncQueued = false
+  /** Why the file lacks some lines, or may lose them. */
+  problem: string | undefined
+
+  constructor(path: string) {
+    this.#path = path
+    this.#file = openSync(path, 'a', 0o600)
+    this.#size = readFileSync(path).lastIndexOf('\n') + 1
+    // A new line must not be glued to one that a crash tore.
+    ftruncateSync(this.#file, this.#size)
+  }
+
+  get isEmpty() {
+    return this.#size === 0 && this.#unwritten.length === 0
+  }
+
+  /** Once this returns without a `problem`, the line survives the death of the process. */
+  append(line: string) {
+    this.#unwritten.push(Buffer.from(line))
+    if (!this.problem) this.retry()
+  }
+
+  retry() {
+    const bytes = Buffer.concat(this.#unwritten)
+    try {
+      if (this.problem) ftruncateSync(this.#file, this.#size)
+      appendFileSync(this.#file, bytes)
+      this.#size += bytes.length
+      this.#unwritten = []
+      this.problem = undefined
+    } catch (error) {
+      this.problem = describe(error)
+    }
+  }
+
+  /** Once this resolves, the lines so far survive a power cut too. Calls made meanwhile share one sync. */
+  sync() {
+    if (this.#isSyncQueued) return this.#syncing
+    this.#isSyncQueued = true
+    this.#syncing = this.#syncing.then(async () => {
+      this.#isSyncQueued = false
+      await syncToDisk(this.#file).catch((error) => {
+        this.problem ??= describe(error)
+      })
+    })
+    return this.#syncing
+  }
+
+  read() {
+    return Buffer.concat([readFileSync(this.#path).subarray(0, this.#size), ...this.#unwritten])
+  }
+
+  close() {
+    closeSync(this.#file)
+  }
+}

@@ -1,0 +1,34 @@
+// Node has no flock, and lock files outlive a killed process. SQLite, which Node does have, takes the operating
+// system's lock, which ends with its process. The database itself stays empty.
+
+import { existsSync, writeFileSync } from 'node:fs'
+
+const BUSY = 5
+/** Outlasts another process's look at the lock. */
+const PATIENCE_MS = 50
+
+/** Returns the way to release the lock, or nothing if someone holds it. */
+function hold(path: string, sql: string): (() => void) | undefined {
+  const database = new (process.getBuiltinModule('node:sqlite').DatabaseSync)(path)
+  try {
+    database.exec(sql)
+    return () => database.close()
+  } catch (error) {
+    database.close()
+    if ((error as { errcode?: number }).errcode === BUSY) return undefined
+    throw error
+  }
+}
+
+export function lock(path: string) {
+  // Only if it is missing: closing any handle on the file would drop a lock that this process holds.
+  if (!existsSync(path)) writeFileSync(path, '', { flag: 'a', mode: 0o600 })
+  return hold(path, `PRAGMA busy_timeout = ${PATIENCE_MS}; PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE`)
+}
+
+export function isLocked(path: string) {
+  if (!existsSync(path)) return false
+  const release = hold(path, 'PRAGMA schema_version')
+  release?.()
+  return !release
+}

@@ -1,0 +1,168 @@
+// Stored runs: <DSH home>/swarm/<workspace>/<run id>/. docs/recovery.md describes the files.
+
+import { createHash, randomBytes } from 'node:crypto'
+import { existsSync, mkdirSync, realpathSync, rmSync } from 'node:fs'
+import { readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises'
+import { basename, join } from 'node:path'
+import type { StoredRun } from '../../generated/core.js'
+import { Journal } from './journal.ts'
+import { isLocked, lock } from './lock.ts'
+
+const JOURNAL = 'journal.jsonl'
+const LOCK = 'lock'
+const RESULTS = 'results.jsonl'
+
+export const newRunId = () => `run-${randomBytes(5).toString('hex')}`
+
+/** A run that this process has locked. */
+export class HeldRun {
+  readonly id: string
+  readonly folder: string
+  readonly journal: Journal
+  readonly #unlock: () => void
+  isDriven = true
+
+  constructor(folder: string, unlock: () => void) {
+    this.id = basename(folder)
+    this.folder = folder
+    this.#unlock = unlock
+    this.journal = new Journal(join(folder, JOURNAL))
+  }
+
+  read() {
+    return { id: this.id, journal: this.journal.read(), isAttended: this.isDriven }
+  }
+
+  async writeResults(content: Uint8Array) {
+    const [draft, path] = [join(this.folder, `${RESULTS}.part`), join(this.folder, RESULTS)]
+    try {
+      await writeFile(draft, content, { mode: 0o600 })
+      await rename(draft, path)
+    } finally {
+      await rm(draft, { force: true })
+    }
+    return path
+  }
+
+  close() {
+    this.journal.close()
+    this.#unlock()
+  }
+}
+
+/** The runs of one workspace. */
+export class Store {
+  readonly folder: string
+  readonly #held = new Map<string, HeldRun>()
+
+  constructor(folder: string) {
+    this.folder = folder
+  }
+
+  has(id: string) {
+    return existsSync(join(this.folder, id, JOURNAL))
+  }
+
+  /** Locks a run, new or old. Gives nothing if it is being driven, here or in another process. */
+  hold(id: string): HeldRun | undefined {
+    const kept = this.#held.get(id)
+    if (kept?.isDriven) return undefined
+    if (kept) {
+      kept.isDriven = true
+      kept.journal.retry()
+      return kept
+    }
+    const folder = join(this.folder, id)
+    mkdirSync(folder, { recursive: true, mode: 0o700 })
+    const unlock = lock(join(folder, LOCK))
+    if (!unlock) return undefined
+    try {
+      const run = new HeldRun(folder, unlock)
+      this.#held.set(id, run)
+      return run
+    } catch (error) {
+      unlock()
+      throw error
+    }
+  }
+
+  /** A run whose journal is partly in memory stays locked, so that nobody resumes it from the part on disk. */
+  release(run: HeldRun) {
+    run.isDriven = false
+    if (run.journal.problem) return
+    this.#held.delete(run.id)
+    run.close()
+  }
+
+  discard(run: HeldRun) {
+    this.#held.delete(run.id)
+    run.close()
+    rmSync(run.folder, { recursive: true, force: true })
+  }
+
+  async read(id: string): Promise<(StoredRun & { journal: Buffer }) | undefined> {
+    if (!this.has(id)) return undefined
+    const held = this.#held.get(id)
+    if (held) return held.read()
+    // The lock first: a run that closes between the two reads must not look crashed.
+    const isAttended = isLocked(join(this.folder, id, LOCK))
+    return { id, isAttended, journal: await readFile(join(this.folder, id, JOURNAL)) }
+  }
+
+  /** The ids of all runs, the last one written to first. */
+  async ids() {
+    const written = async (id: string) => ({ id, at: (await stat(join(this.folder, id, JOURNAL))).mtimeMs })
+    const names = existsSync(this.folder) ? await readdir(this.folder) : []
+    const runs = await Promise.all(names.filter((id) => this.has(id)).map(written))
+    return runs.sort((a, b) => b.at - a.at).map((run) => run.id)
+  }
+
+  async list(first: number, count: number) {
+    const ids = await this.ids()
+    const runs = await Promise.all(ids.slice(first, first + count).map((id) => this.read(id)))
+    return { runs: runs.filter((run) => run !== undefined), total: ids.length }
+  }
+
+  /** For each phrase, the newest run whose journal holds it. */
+  async mentioning(phrases: string[]) {
+    const runs: StoredRun[] = []
+    let missing = phrases
+    for (const id of missing.length > 0 ? await this.ids() : []) {
+      const run = await this.read(id)
+      const rest = missing.filter((phrase) => !run?.journal.includes(phrase))
+      if (run && rest.length < missing.length) runs.push(run)
+      missing = rest
+      if (missing.length === 0) break
+    }
+    return runs
+  }
+
+  dispose() {
+    for (const run of this.#held.values()) {
+      run.journal.retry()
+      run.close()
+    }
+    this.#held.clear()
+  }
+}
+
+export class Stores {
+  readonly #root: string
+  readonly #stores = new Map<string, Store>()
+
+  constructor(root: string) {
+    this.#root = root
+  }
+
+  of(workspace: string) {
+    const path = realpathSync.native(workspace)
+    const name = `${basename(path).slice(0, 40)}-${createHash('sha256').update(path).digest('hex').slice(0, 12)}`
+    const store = this.#stores.get(name) ?? new Store(join(this.#root, name))
+    this.#stores.set(name, store)
+    return store
+  }
+
+  dispose() {
+    for (const store of this.#stores.values()) store.dispose()
+  }
+}

@@ -1,0 +1,79 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { Core } from './core.ts'
+import { Drives } from './drives.ts'
+import type { Context, Disposer } from './dsh/types.ts'
+import { Stores } from './store/store.ts'
+import { Tickets } from './tickets.ts'
+import { Requests } from './workers/requests.ts'
+import { queueShellCommands } from './workers/shell.ts'
+import { Workers } from './workers/workers.ts'
+
+/** How long unloading waits for workers that do not stop. */
+const UNLOAD_PATIENCE_MS = 4000
+
+/** The core, with its callbacks wired to DSH and the disk. */
+export class Swarm {
+  readonly core: Core
+  readonly drives: Drives
+  readonly stores: Stores
+  readonly #ctx: Context
+  readonly #tickets = new Tickets()
+  readonly #workers: Workers
+  readonly #requests: Requests
+  readonly #calls = new Set<Promise<unknown>>()
+
+  constructor(ctx: Context, home: string, settings: unknown) {
+    const core = () => this.core
+    const tickets = this.#tickets
+    const drives = new Drives(core)
+    const workers = new Workers(ctx, core, drives)
+    const requests = new Requests(ctx, core, tickets, workers)
+    const callbacks: ConstructorParameters<typeof Core>[1] = {
+      append: (effect) => drives.append(effect),
+      reply: (effect) => drives.reply(effect),
+      inspect: (effect) => workers.inspect(effect),
+      start: (effect) => workers.start(effect),
+      // Stopping an agent runs DSH's listeners, ours among them, which must not find the core in mid-call.
+      stop: (effect) => queueMicrotask(() => workers.stop(effect)),
+      cancel: (effect) => queueMicrotask(() => workers.cancel(effect)),
+      admit: ({ ticket }) => tickets.admit(ticket),
+      cut: (effect) => requests.cut(effect),
+      judge: (effect) => requests.judge(effect),
+    }
+    this.core = new Core(settings, callbacks, (cause) => {
+      ctx.logger.warn(cause)
+      workers.abandon()
+      tickets.releaseAll()
+      drives.abandon(cause)
+    })
+    this.#ctx = ctx
+    this.drives = drives
+    this.#workers = workers
+    this.#requests = requests
+    this.stores = new Stores(home)
+  }
+
+  listen(): Disposer[] {
+    return [
+      ...this.#workers.listen(),
+      ...this.#requests.listen(),
+      queueShellCommands(this.#ctx, this.core, this.#tickets),
+    ]
+  }
+
+  /** Makes unloading wait for a call to report. */
+  track<T>(call: Promise<T>) {
+    this.#calls.add(call)
+    return call.finally(() => this.#calls.delete(call))
+  }
+
+  /** Stops the workers and leaves their runs resumable. The listeners must still be in place. */
+  async unload() {
+    this.core.send({ unloading: {} })
+    const settled = Promise.allSettled([...this.#calls, this.#workers.gone()])
+    await Promise.race([settled, sleep(UNLOAD_PATIENCE_MS, undefined, { ref: false })])
+    this.#tickets.releaseAll()
+    this.core.dispose()
+    this.stores.dispose()
+  }
+}

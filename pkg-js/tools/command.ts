@@ -1,0 +1,63 @@
+// /swarm. The GUI runs the registered command; headless DSH parses none, so there the line arrives as a message.
+
+import type { Described } from '../../generated/core.js'
+import { message, SOURCE, textOf } from '../dsh/messages.ts'
+import { eventsOf, workspaceOf } from '../dsh/sessions.ts'
+import type { Agent, Context, Message } from '../dsh/types.ts'
+import type { Swarm } from '../swarm.ts'
+
+const RUNS_SHOWN = 10
+
+/** The commands that the user has typed in this session, oldest first. */
+function typedLines({ session }: Agent) {
+  const lines = eventsOf(session).flatMap(({ type, data }) => {
+    if (type === 'command/run') return [`/${data.name}${data.args ?? ''}`]
+    return type === 'user/message' && data.source.kind === 'user' ? [textOf(data.content)] : []
+  })
+  return lines.filter((line) => line.trimStart().startsWith('/'))
+}
+
+async function reply({ core, stores }: Swarm, agent: Agent, line: string) {
+  const text = core.ask((host) => host.commandReply(line))
+  if (text) return text
+  const store = stores.of(workspaceOf(agent))
+  const { runs, total } = await store.list(0, RUNS_SHOWN)
+  return core.ask((host) => host.status(typedLines(agent), runs, total, store.folder))
+}
+
+export function registerCommand(ctx: Context, swarm: Swarm, command: Described) {
+  ctx.inject(['commands'], (ctx) => {
+    ctx.commands.register({
+      ...command,
+      input: { hint: '<task> | on | off' },
+      async handler({ agent, rawInput }) {
+        const line = `/${command.name}${rawInput}`
+        if (swarm.core.ask((host) => host.parseCommand(line)) === 'task')
+          agent.followup(message(line, { kind: 'user' }))
+        return { kind: 'success', text: await reply(swarm, agent, line) }
+      },
+    })
+  })
+
+  ctx.on('agent/pre-step', async ({ agent, messages }, next) => {
+    const decision = await next()
+    const typed = messages.filter(({ source }) => source.kind === 'user').map(({ content }) => textOf(content))
+    if (decision.kind !== 'enter' || typed.length === 0 || agent.session.header.origin === 'subagent') return decision
+    return { ...decision, messages: [...decision.messages, ...(await guidance(swarm, agent, typed))] }
+  })
+}
+
+async function guidance(swarm: Swarm, agent: Agent, typed: string[]): Promise<Message[]> {
+  const told = eventsOf(agent.session)
+    .flatMap(({ type, data }) => (type === 'user/message' ? [data] : []))
+    .findLast(({ source }) => source.kind === SOURCE && source.form === 'instructions')
+  const line = typed.at(-1) ?? ''
+  const [instruction, command] = swarm.core.ask((host) => [
+    host.instruction([...typedLines(agent), ...typed], told && textOf(told.content)),
+    host.parseCommand(line),
+  ])
+  const added = instruction ? [message(instruction, { kind: SOURCE, form: 'instructions' })] : []
+  if (!command || command === 'task') return added
+  const output = `That command has run. Show the user its output, and do nothing else:\n${await reply(swarm, agent, line)}`
+  return [...added, message(output, { kind: SOURCE })]
+}

@@ -1,0 +1,40 @@
+// After a crash DSH tells a lead only that its call's outcome is unknown. This tells it of the run, with the next
+// message that it gets anyway, so nothing spends tokens by itself.
+
+import { describe, message, SOURCE } from '../dsh/messages.ts'
+import { eventsOf, workspaceOf } from '../dsh/sessions.ts'
+import type { Agent, Context } from '../dsh/types.ts'
+import type { Swarm } from '../swarm.ts'
+
+const NOTICE = { kind: SOURCE, form: 'notice', summary: 'An interrupted swarm run was saved' }
+
+export function announceInterruptedRuns(ctx: Context, swarm: Swarm) {
+  const checked = new WeakSet<Agent>()
+  ctx.on('agent/pre-step', async ({ agent }, next) => {
+    const decision = await next()
+    if (decision.kind !== 'enter' || decision.messages.length === 0 || checked.has(agent)) return decision
+    checked.add(agent)
+    const text = await noticeFor(swarm, agent).catch((error) => ctx.logger.warn(`swarm: ${describe(error)}`))
+    return text ? { ...decision, messages: [...decision.messages, message(text, NOTICE)] } : decision
+  })
+}
+
+/** The last call, if a crash cut it off and the agent has not answered since. */
+function lostCall({ session }: Agent) {
+  const events = eventsOf(session)
+  const told = events.findLastIndex(
+    ({ type, data }) =>
+      type === 'assistant/message' || (type === 'user/message' && data.source.summary === NOTICE.summary),
+  )
+  return events
+    .slice(told + 1)
+    .flatMap(({ type, data }) => (type === 'tool/result' && data.error?.code === 'TOOL_OUTCOME_UNKNOWN' ? [data] : []))
+    .at(-1)?.message.source.callId
+}
+
+async function noticeFor({ core, stores }: Swarm, agent: Agent) {
+  const call = lostCall(agent)
+  if (!call) return undefined
+  const [run] = await stores.of(workspaceOf(agent)).mentioning([core.ask((host) => host.openedBy(agent.id, call))])
+  return run && core.ask((host) => host.interruptionNotice(run))
+}

@@ -1,0 +1,23 @@
+import type { Described } from '../../generated/core.js'
+import schemas from '../../generated/schemas.json' with { type: 'json' }
+import { workspaceOf } from '../dsh/sessions.ts'
+import type { Tool } from '../dsh/types.ts'
+import type { Swarm } from '../swarm.ts'
+import { callerOf, textOutput } from './tool.ts'
+
+export const resultsTool = ({ core, stores }: Swarm, described: Described): Tool => ({
+  ...described,
+  parameters: schemas.results,
+  output: textOutput,
+  isConcurrencySafe: () => true,
+  async execute(query, call) {
+    const store = stores.of(workspaceOf(callerOf(call)))
+    const { run: id, first, count } = core.ask((host) => host.wanted(query))
+    if (id) {
+      const run = await store.read(id)
+      return core.ask((host) => host.page(query, run))
+    }
+    const { runs, total } = await store.list(first, count)
+    return core.ask((host) => host.listing(runs, first, total, store.folder))
+  },
+})

@@ -1,0 +1,155 @@
+// Passes model requests through the core's gate.
+
+import type { Payload, RequestEnd, TicketId, Usage, Verdict } from '../../generated/core.js'
+import type { Core } from '../core.ts'
+import type { Chunk, Context, Disposer, LlmRequest, TokenUsage } from '../dsh/types.ts'
+import type { Tickets } from '../tickets.ts'
+import type { Workers } from './workers.ts'
+
+/** The core's `PULSE`. */
+const PULSE_MS = 250
+
+interface Attempt {
+  abort: AbortController
+  cut?: string
+  verdict?: Verdict
+}
+
+export class Requests {
+  readonly #ctx: Context
+  readonly #llm
+  readonly #core: () => Core
+  readonly #tickets: Tickets
+  readonly #workers: Workers
+  readonly #attempts = new Map<TicketId, Attempt>()
+  /** Requests that we send ourselves, so that they have a signal of ours and can be sent again. */
+  readonly #copies = new WeakSet<LlmRequest>()
+  /** By agent, for the failure that its loop is about to raise. */
+  readonly #verdicts = new Map<string, Verdict>()
+
+  constructor(ctx: Context, core: () => Core, tickets: Tickets, workers: Workers) {
+    this.#ctx = ctx
+    this.#llm = ctx.llm
+    this.#core = core
+    this.#tickets = tickets
+    this.#workers = workers
+  }
+
+  listen(): Disposer[] {
+    // Both go first, or DSH's own retries would run before ours.
+    return [
+      this.#ctx.on('llm/stream', (request, next) => this.#intercept(request, next), { prepend: true }),
+      this.#ctx.on(
+        'agent/request-error',
+        async ({ agent }, next) => {
+          const verdict = this.#verdicts.get(agent.id)
+          this.#verdicts.delete(agent.id)
+          if (verdict === 'retry') return { kind: 'retry' }
+          return verdict === 'giveUp' ? undefined : next()
+        },
+        { prepend: true },
+      ),
+      this.#ctx.on('agent/disposed', ({ agent }) => this.#verdicts.delete(agent.id)),
+    ]
+  }
+
+  cut({ ticket, message }: Payload<'cut'>) {
+    const attempt = this.#attempts.get(ticket)
+    if (!attempt) return
+    attempt.cut = message
+    attempt.abort.abort()
+  }
+
+  judge({ ticket, verdict }: Payload<'judge'>) {
+    const attempt = this.#attempts.get(ticket)
+    if (attempt) attempt.verdict = verdict
+  }
+
+  #intercept(request: LlmRequest, next: () => AsyncIterable<Chunk>) {
+    const agent = request.sessionId
+    if (!agent || this.#copies.has(request)) return next()
+    const [isMember, isIdle] = this.#core().ask((host) => [host.isMember(agent), host.isIdle()])
+    return isIdle && !isMember ? next() : this.#stream(request, agent, isMember ? undefined : next)
+  }
+
+  /** An agent that is not ours gets its first attempt through `original`, exactly as without the plugin. */
+  async *#stream(request: LlmRequest, agent: string, original?: () => AsyncIterable<Chunk>): AsyncIterable<Chunk> {
+    const route = { provider: request.provider, model: request.model }
+    const bytes = this.#core().ask((host) => host.isMetered(agent)) ? sizeOf(request) : 0
+    this.#verdicts.delete(agent)
+    for (let attempt = 0; ; attempt++) {
+      const ticket = this.#tickets.next()
+      const state: Attempt = { abort: new AbortController() }
+      const tail: Chunk[] = []
+      let began = false
+      let end: RequestEnd = 'aborted'
+      let usage: Usage | undefined
+      this.#attempts.set(ticket, state)
+      try {
+        await this.#tickets.wait(ticket, request.signal, () =>
+          this.#core().send({ requestMade: { ticket, agent, route, attempt, bytes } }),
+        )
+        request.signal?.throwIfAborted()
+        const observe = this.#observer(ticket, request)
+        for await (const chunk of attempt === 0 && original ? original() : this.#send(request, state)) {
+          if (chunk.type === 'usage') usage = usageOf(chunk.usage)
+          if (chunk.type === 'finish' || chunk.type === 'usage') {
+            tail.push(chunk.type === 'finish' && state.cut ? stalled(state.cut, request) : chunk)
+            continue
+          }
+          began = true
+          observe(chunk)
+          yield chunk
+        }
+        end = endOf(tail.at(-1))
+      } finally {
+        this.#core().send({ requestEnded: { ticket, end, usage } })
+        this.#attempts.delete(ticket)
+      }
+      // While the agent has seen nothing, a retry needs no word to it, and also works for compaction requests.
+      if (state.verdict === 'retry' && !began) continue
+      if (state.verdict && !request.purpose) this.#verdicts.set(agent, state.verdict)
+      return yield* tail
+    }
+  }
+
+  #send(request: LlmRequest, { abort }: Attempt) {
+    const copy = { ...request, signal: request.signal ? AbortSignal.any([request.signal, abort.signal]) : abort.signal }
+    this.#copies.add(copy)
+    return this.#llm.stream(copy)
+  }
+
+  #observer(ticket: TicketId, request: LlmRequest) {
+    const worker = request.purpose ? undefined : this.#workers.ofAgent(request.sessionId ?? '')
+    let [chars, text, reported] = [0, '', Number.NEGATIVE_INFINITY]
+    return (chunk: Chunk) => {
+      if ('text' in chunk) chars += chunk.text.length
+      if ('argumentsDelta' in chunk) chars += chunk.argumentsDelta?.length ?? 0
+      if (worker && chunk.type === 'text-delta') worker.partial = text += chunk.text
+      if (performance.now() - reported < PULSE_MS) return
+      reported = performance.now()
+      this.#core().send({ requestStreaming: { ticket, chars } })
+    }
+  }
+}
+
+const sizeOf = ({ system, messages, tools }: LlmRequest) => Buffer.byteLength(JSON.stringify([system, messages, tools]))
+
+/** DSH counts cached input apart from the rest. */
+function usageOf({ inputTokens, outputTokens, cacheReadTokens = 0, cacheWriteTokens = 0 }: TokenUsage): Usage {
+  const whole = (tokens: number) => Math.max(0, Math.round(tokens) || 0)
+  const input = whole(inputTokens + cacheReadTokens + cacheWriteTokens)
+  return { input, cached: whole(cacheReadTokens), output: whole(outputTokens) }
+}
+
+function stalled(message: string, { signal }: LlmRequest): Chunk {
+  return {
+    type: 'finish',
+    reason: { kind: signal?.aborted ? 'aborted' : 'error', failure: { code: 'TIMEOUT', message } },
+  }
+}
+
+function endOf(last: Chunk | undefined): RequestEnd {
+  if (last?.type !== 'finish' || last.reason.kind === 'aborted') return 'aborted'
+  return last.reason.failure ? { failed: last.reason.failure } : 'served'
+}

@@ -1,0 +1,162 @@
+// Workers as DSH subagents: starts and stops them as the core says, and tells it what becomes of them.
+
+import { AsyncLocalStorage } from 'node:async_hooks'
+import { setImmediate as nextTurn } from 'node:timers/promises'
+import type { Failure, Payload, Start, WorkerId } from '../../generated/core.js'
+import type { Core } from '../core.ts'
+import type { Drives } from '../drives.ts'
+import { type Child, startChild } from '../dsh/children.ts'
+import { codeOf, describe, textOf } from '../dsh/messages.ts'
+import { historyOf } from '../dsh/sessions.ts'
+import type { Agent, ChildResult, Context, Disposer } from '../dsh/types.ts'
+import { equip } from './equipment.ts'
+
+export interface Worker {
+  start: Start
+  lead: Agent
+  abort: AbortController
+  ended: PromiseWithResolvers<ChildResult>
+  agent?: Agent
+  child?: Child
+  answer: string
+  partial: string
+  failure?: Failure | undefined
+}
+
+/** What DSH sends to a parent on a child's behalf. The lead gets each answer once, in the digest. */
+const ECHOES = ['subagent-settled', 'subagent-report', 'agent-message']
+
+export class Workers {
+  readonly #ctx: Context
+  readonly #subagents
+  readonly #agents
+  readonly #core: () => Core
+  readonly #drives: Drives
+  readonly #byId = new Map<WorkerId, Worker>()
+  readonly #byAgent = new Map<string, Worker>()
+  readonly #lives = new Set<Promise<void>>()
+  /** Tells which worker a new agent is. Reserving its id instead makes DSH 0.1 read every stored session. */
+  readonly #starting = new AsyncLocalStorage<Worker>()
+
+  constructor(ctx: Context, core: () => Core, drives: Drives) {
+    this.#ctx = ctx
+    this.#subagents = ctx.subagents
+    this.#agents = ctx.agents
+    this.#core = core
+    this.#drives = drives
+  }
+
+  ofAgent(agent: string) {
+    return this.#byAgent.get(agent)
+  }
+
+  listen(): Disposer[] {
+    const ctx = this.#ctx
+    return [
+      ctx.on('agent/created', ({ agent }) => this.#adopt(agent)),
+      ctx.on('agent/disposed', ({ agent }) => this.#core().send({ agentDisposed: { agent: agent.id } })),
+      ctx.on('subagent/end', ({ id, stopReason }) => this.#byAgent.get(id)?.ended.resolve({ stopReason })),
+      ctx.on('session/event', (session, event) => {
+        const worker = this.#byAgent.get(session.id)
+        if (worker && event.type === 'assistant/message') worker.answer = textOf(event.data.message.content)
+        // The only place where DSH gives the cause of a child's failure.
+        if (worker && event.type === 'turn/end') worker.failure = event.data.reason.error
+      }),
+      ctx.on('agent/inbox/inserted', ({ agent, message: { id, source } }) => {
+        const sender = ECHOES.includes(source.kind) ? this.#byAgent.get(source.senderSessionId ?? '') : undefined
+        if (sender?.lead.id === agent.id) agent.inbox.remove(id)
+      }),
+    ]
+  }
+
+  inspect({ worker, agent, message }: Payload<'inspect'>) {
+    const core = this.#core()
+    void historyOf(this.#ctx, agent, message).then((history) => core.send({ inspected: { worker, history } }))
+  }
+
+  start(start: Start) {
+    const drive = this.#drives.get(start.drive)
+    if (!drive) return
+    const ended = Promise.withResolvers<ChildResult>()
+    const worker: Worker = { start, lead: drive.lead, abort: new AbortController(), ended, answer: '', partial: '' }
+    this.#byId.set(start.worker, worker)
+    const life = drive.inCallContext(() => this.#live(worker)).finally(() => this.#lives.delete(life))
+    this.#lives.add(life)
+  }
+
+  stop({ worker: id }: Payload<'stop'>) {
+    const worker = this.#byId.get(id)
+    if (!worker) return
+    this.#core().send({ workerSaid: { worker: id, text: worker.partial } })
+    worker.abort.abort()
+    worker.agent?.cancel({ kind: 'parent' })
+    this.#stopChild(worker)
+  }
+
+  cancel({ agent }: Payload<'cancel'>) {
+    this.#agents.get(agent)?.cancel({ kind: 'parent' })
+  }
+
+  /** After a crash. The new core numbers its workers afresh, so it must hear nothing of these. */
+  abandon() {
+    for (const worker of this.#byId.keys()) this.stop({ worker })
+    this.#byId.clear()
+  }
+
+  async gone() {
+    await Promise.all(this.#lives)
+  }
+
+  async #live(worker: Worker) {
+    const id = worker.start.worker
+    const isCurrent = () => this.#byId.get(id) === worker
+    const send: Core['send'] = (event) => isCurrent() && this.#core().send(event)
+    try {
+      await nextTurn()
+      worker.child = await this.#starting.run(worker, () => this.#begin(worker))
+      send({ workerStarted: { worker: id, agent: worker.child.id, message: worker.child.message } })
+      if (worker.abort.signal.aborted) this.#stopChild(worker)
+      const { stopReason, output, diagnostic } = await (worker.child.result ?? worker.ended.promise).catch(
+        (error): ChildResult => ({ stopReason: 'error', diagnostic: describe(error) }),
+      )
+      const answer = worker.agent ? worker.answer : textOf(output)
+      const failure = worker.failure ?? (diagnostic ? { code: 'UNKNOWN', message: diagnostic } : undefined)
+      send({ workerEnded: { worker: id, end: { stopReason, answer, partial: worker.partial || answer, failure } } })
+    } catch (error) {
+      send({ startFailed: { worker: id, code: codeOf(error), message: describe(error) } })
+    } finally {
+      if (isCurrent()) this.#byId.delete(id)
+      if (worker.agent && this.#byAgent.get(worker.agent.id) === worker) this.#byAgent.delete(worker.agent.id)
+    }
+  }
+
+  #begin({ start, lead, abort }: Worker) {
+    abort.signal.throwIfAborted()
+    // A live agent would take the message without passing through #adopt, and so without its limits.
+    if (start.agent && this.#agents.get(start.agent)) throw new Error('it is busy with a message from elsewhere')
+    return startChild(this.#subagents, lead, start, abort.signal)
+  }
+
+  #stopChild({ child }: Worker) {
+    child?.stop().catch((error) => this.#ctx.logger.warn(`swarm: could not stop ${child.id}: ${describe(error)}`))
+  }
+
+  /** A throw here refuses the agent's creation. */
+  #adopt(agent: Agent) {
+    const core = this.#core()
+    const { origin, parentSession: parent } = agent.session.header
+    if (origin !== 'subagent' || !parent) return
+    // The context flows on into the worker's whole life, so only the first agent in it is the worker.
+    const worker = this.#starting.getStore()
+    if (worker && !worker.agent && worker.lead.id === parent) {
+      worker.abort.signal.throwIfAborted()
+      worker.agent = agent
+      this.#byAgent.set(agent.id, worker)
+      equip(agent, worker.start, parent, core)
+      core.send({ workerCreated: { worker: worker.start.worker, agent: agent.id } })
+    } else {
+      core.ask((host) => host.checkDescendant(parent))
+      core.send({ descendantCreated: { agent: agent.id, parent } })
+    }
+  }
+}
