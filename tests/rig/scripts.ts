@@ -26,7 +26,9 @@ export const lead =
 /** What users and parents wrote to this agent, without the context that DSH adds as user messages. */
 export const promptsOf = (request: Request) =>
   request.messages
-    .filter(({ role, text }) => role === 'user' && !/^(<system-reminder>|Current runtime context)/.test(text))
+    .filter(
+      ({ role, text }) => role === 'user' && !/^(<system-reminder>|Current runtime context|Time sampled)/.test(text),
+    )
     .map((message) => message.text)
 
 /** The latest of those: a worker's task, or the prompt that resumed it. */

@@ -1,0 +1,114 @@
+import { describe, expect, test } from 'vitest'
+import { headless, hosts, lead, leadSaw, parseEnvelope, workerLog } from '../rig/index.ts'
+import { answer, batch, itemOf, lastResult, resumeLastRun, served, threeSteps } from './support.ts'
+
+const adapters = [
+  ['the DeepSeek adapter', {}],
+  ['the OpenAI-compatible adapter', { model: 'gateway/small' }],
+]
+
+describe.each(hosts)('faults on DSH $version', (host) => {
+  describe.each(adapters)('through %s', (_, route) => {
+    test('sends a request again after a passing fault, and fails only the task of a lasting one', async () => {
+      const passing = {
+        429: { status: 429 },
+        500: { status: 500 },
+        503: { status: 503 },
+        529: { status: 529 },
+        reset: { fault: 'reset' },
+        break: { text: 'Half', fault: 'break' },
+        stall: { text: 'Half', fault: 'stall' },
+        malformed: { fault: 'malformed' },
+        queued: { text: 'Done queued', firstTokenMs: 2500, durationMs: 2600 },
+      }
+      const lasting = {
+        rejected: [{ status: 400, message: 'Content policy' }, /Content policy/],
+        broken: [{ text: 'Half', fault: 'break' }, /Partial text:\nHalf$/],
+        cut: [{ text: 'As I was', finish: 'max-tokens' }, /token limit.*As I was/s],
+        blank: [{ text: ' \n', reasoning: 'Hm' }, /blank/],
+      }
+      const seen = new Set()
+      const dsh = await headless(host, {
+        gateway: true,
+        settings: { stallTimeoutMs: 1000 },
+        script: lead([batch([...Object.keys(passing), ...Object.keys(lasting)], route)], (request) => {
+          const item = itemOf(request)
+          if (lasting[item]) return lasting[item][0]
+          return seen.has(item) ? answer(request) : seen.add(item) && passing[item]
+        }),
+      })
+      expect((await dsh.run()).code).toBe(0)
+
+      const rows = Object.fromEntries(lastResult(dsh).rows.map((row) => [row.item, row]))
+      const outcomes = (item) => workerLog(dsh.model).flatMap((it) => (itemOf(it.request) === item ? [it.outcome] : []))
+      for (const item of Object.keys(passing))
+        expect(rows[item]).toMatchObject({ outcome: 'completed', text: `Done ${item}` })
+      for (const [item, [, cause]] of Object.entries(lasting)) {
+        expect(rows[item]).toMatchObject({ outcome: 'failed', state: 'started', text: expect.stringMatching(cause) })
+      }
+      expect(outcomes('queued')).toHaveLength(1)
+      expect(outcomes('rejected')).toHaveLength(1)
+      expect(outcomes('broken')).toHaveLength(4)
+      const [stalled, again] = workerLog(dsh.model).filter(({ request }) => itemOf(request) === 'stall')
+      expect(stalled.endedAt).toBeLessThan(again.endedAt)
+    })
+
+    test('pauses when the account fails, says why once, and resumes exactly the rest', async () => {
+      const faults = [
+        { status: 402, message: 'Please top up' },
+        { status: 429, message: 'You exceeded your current quota' },
+        { status: 401, message: 'Wrong key' },
+      ]
+      let left = 19
+      let refusals = 0
+      const mended = (request) => {
+        faults.shift()
+        left = faults.length > 0 ? 5 : 999
+        expect(refusals).toBeLessThanOrEqual(4)
+        refusals = 0
+        return resumeLastRun()(request)
+      }
+      const messages = faults.map((fault) => fault.message)
+      const dsh = await headless(host, {
+        gateway: true,
+        settings: { maxConcurrent: 4 },
+        script: lead([batch(17, route), mended, mended, mended], (request) =>
+          left-- > 0 ? threeSteps(100)(request) : ++refusals && faults[0],
+        ),
+      })
+      await dsh.run()
+
+      for (const [index, message] of messages.entries()) {
+        const text = leadSaw(dsh.model)[index]
+        expect(parseEnvelope(text).run).toMatchObject({ status: 'paused', reason: expect.stringContaining(message) })
+        expect(parseEnvelope(text).counts.failed).toBeUndefined()
+        expect(text.split(message)).toHaveLength(2)
+      }
+      expect(lastResult(dsh).summary).toBe('completed: 17')
+      expect(served(dsh)).toHaveLength(51)
+    })
+  })
+
+  test('rides out a short outage, and pauses in a long one', async () => {
+    let count = 0
+    const recovered = (request) => {
+      dsh.model.limits = {}
+      return resumeLastRun()(request)
+    }
+    const dsh = await headless(host, {
+      settings: { outageTimeoutMs: 6000 },
+      script: lead([batch(12), recovered], (request) => {
+        if (++count === 4) setTimeout(() => (dsh.model.limits = {}), 1500)
+        if (count === 4 || count === 24) dsh.model.limits = { outage: 503 }
+        return threeSteps(200)(request)
+      }),
+    })
+    await dsh.run()
+    expect(parseEnvelope(leadSaw(dsh.model)[0]).run).toMatchObject({
+      status: 'paused',
+      reason: expect.stringContaining('outageTimeoutMs'),
+    })
+    expect(lastResult(dsh).summary).toBe('completed: 12')
+    expect(served(dsh)).toHaveLength(36)
+  })
+})

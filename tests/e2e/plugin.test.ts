@@ -1,0 +1,117 @@
+import { execFileSync } from 'node:child_process'
+import { cpSync } from 'node:fs'
+import { join } from 'node:path'
+import { describe, expect, test } from 'vitest'
+import {
+  call,
+  forcedPanicWasm,
+  headless,
+  hosts,
+  lead,
+  leadLog,
+  leadSaw,
+  never,
+  parseEnvelope,
+  repository,
+  web,
+} from '../rig/index.ts'
+import { answer, batch, itemOf, lastResult, plugin } from './support.ts'
+
+const lastRequest = (dsh) => leadLog(dsh.model).at(-1).request
+
+describe.each(hosts)('the plugin on DSH $version', (host) => {
+  test('installs from a git URL, built by prepare', { timeout: 1_200_000 }, async () => {
+    const commit = execFileSync('git', ['rev-parse', 'HEAD'], { cwd: repository, encoding: 'utf8' }).trim()
+    const url = `git+file://${repository}#${commit}`
+    const dsh = await headless(host, {
+      install: [url, `--allow-build=dsh-swarm-wasm@${url}`],
+      script: lead([batch(2)], answer),
+    })
+    await dsh.run()
+    expect(lastResult(dsh).summary).toBe('completed: 2')
+  })
+
+  test('obeys its names and switches, and refuses a wrong setting at load', async () => {
+    const renamed = call('agent_swarm', batch(2).toolCalls[0].arguments)
+    const dsh = await headless(host, {
+      settings: { toolName: 'agent_swarm', commandName: null, announceToAgent: false },
+      script: lead([renamed], answer),
+    })
+    await dsh.run('/swarm it')
+    expect(lastResult(dsh).summary).toBe('completed: 2')
+    expect(JSON.stringify(lastRequest(dsh))).not.toMatch(/swarm_batch|Swarm mode|prefer one/)
+
+    dsh.model.script = () => 'Fine'
+    dsh.configure({ settings: { enabled: false } })
+    expect((await dsh.run()).code).toBe(0)
+    expect(lastRequest(dsh).system + lastRequest(dsh).tools).not.toMatch(/swarm_/)
+
+    for (const [settings, message] of [
+      [{ maxAgents: 20_000 }, /maxAgents.*10000/s],
+      [{ pacing: 'fast' }, /pacing.*adaptive/s],
+      [{ maxConcurent: 4 }, /maxConcurent.*maxConcurrent/s],
+    ]) {
+      dsh.configure({ settings })
+      expect((await dsh.run()).stderr).toMatch(message)
+    }
+  })
+
+  test('applies changed settings while DSH runs', async () => {
+    const dsh = await web(host, { script: lead([batch(3)], answer) })
+    await dsh.updateSettings({ maxAgents: 2 })
+    await (await dsh.createSession()).prompt()
+    expect(leadSaw(dsh.model)[0]).toContain('maxAgents (2)')
+
+    await dsh.updateSettings({ toolName: 'agent_swarm' })
+    await (await dsh.createSession()).prompt()
+    expect(lastRequest(dsh).tools.filter((tool) => /swarm_batch|agent_swarm/.test(tool))).toEqual(['agent_swarm'])
+  })
+
+  test('says so on a host that it cannot drive, and leaves DSH working', async () => {
+    const dsh = await headless(host, { script: () => 'Fine' })
+    dsh.configure({ plugins: [plugin('foreign-host')], rows: [{ id: 'swarm', inject: ['foreignHost'] }] })
+    const { code, stdout, stderr } = await dsh.run()
+    expect({ code, stdout }).toEqual({ code: 0, stdout: 'Fine\n' })
+    expect(stderr).toContain('the plugin is off')
+    expect(lastRequest(dsh).tools).not.toContain('swarm_batch')
+  })
+
+  test.runIf(host.name === '0.2')('works with the subagent API as later releases document it', async () => {
+    const dsh = await headless(host, {
+      plugins: [plugin('later-host')],
+      script: lead([batch(['a', { item: 'b', type: 'fork' }])], answer),
+    })
+    await dsh.run()
+    expect(lastResult(dsh).summary).toBe('completed: 2')
+  })
+
+  test('fails the call on a Rust panic, and the next call works', async () => {
+    const dsh = await headless(host, {
+      script: lead([batch(['early', 'panics', 'hangs']), batch(2), 'Alive'], (request) => {
+        if (!/panics|hangs/.test(itemOf(request))) return answer(request)
+        return itemOf(request) === 'hangs' ? never() : { text: 'FORCE_PANIC', durationMs: 1500 }
+      }),
+    })
+    cpSync(forcedPanicWasm, join(dsh.pluginDir, 'lib/core.wasm'))
+    expect(await dsh.run()).toMatchObject({ code: 0, stdout: 'Alive\n' })
+
+    const [crashed, next] = leadSaw(dsh.model)
+    expect(crashed).toMatch(/^Error: The swarm core crashed.*the panic was forced/s)
+    expect(parseEnvelope(crashed).rows[0]).toMatchObject({ outcome: 'completed', text: 'Done early' })
+    expect(parseEnvelope(next).summary).toBe('completed: 2')
+    expect(dsh.model.inFlight).toBe(0)
+  })
+
+  test('leaves sessions that open and go on after it is removed', async () => {
+    const dsh = await web(host, { script: lead([batch(2), 'Done', 'Still here'], answer) })
+    const session = await dsh.createSession()
+    await session.command('/swarm go')
+    await session.turnEnd()
+    await dsh.process.kill('SIGTERM')
+    await dsh.removePlugin()
+    await dsh.start()
+    expect((await session.prompt()).data.reason.kind).toBe('completed')
+    expect(lastRequest(dsh).tools).not.toContain('swarm_batch')
+    expect(lastResult(dsh).summary).toBe('completed: 2')
+  })
+})
