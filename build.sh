@@ -20,7 +20,7 @@ lint_and_test_sources() {
   cargo clippy --locked --all-targets --all-features -- -D warnings
   cargo clippy --locked --lib --target $WASM_TARGET -- -D warnings
   cargo test --locked
-  biome ci --error-on-warnings
+  biome check --error-on-warnings
   tsc
   publint run --strict "$SWARM_TARBALL"
 }

@@ -33,7 +33,9 @@ export interface Options extends Config, ModelOptions {
 
 /** Nothing of the user's own DSH or of vitest may reach the host. */
 const inheritedEnv = () =>
-  Object.fromEntries(Object.entries(process.env).filter(([key]) => !/^(DSH_|DEEPSEEK_|VITEST|NODE_)/.test(key)))
+  Object.fromEntries(
+    Object.entries(process.env).filter(([key]) => !/^(DSH_|DEEPSEEK_|VITEST|NODE_(ENV|OPTIONS|PATH)$)/.test(key)),
+  )
 
 const gatewayRow = (url: string): Row => ({
   id: 'llm-pi-ai',
