@@ -81,7 +81,7 @@ export class Home {
   async open() {
     const { install, files = {} } = this.#options
     await this.model.start()
-    mkdirSync(this.workspace)
+    for (const folder of [this.workspace, join(this.#root, 'tmp')]) mkdirSync(folder)
     this.write(files)
     if (install === false) await this.#succeed(['--profile', this.profile, '--dump-config'])
     else if (install) await this.plugin('add', ...install)
@@ -138,6 +138,8 @@ export class Home {
   #spawn(args: string[], extraEnv = {}) {
     const env = {
       ...inheritedEnv(),
+      // DSH leaves folders in it.
+      TMPDIR: join(this.#root, 'tmp'),
       DSH_HOME: this.home,
       DSH_AGENTS_HOME: join(this.#root, 'agents'),
       DSH_TELEMETRY_MODE: 'DISABLED',
