@@ -82,6 +82,12 @@ impl Queue {
         self.ready.get(&Some(lane)).map_or(0, BTreeMap::len)
     }
 
+    /// Ready or resting.
+    pub fn waiting_in(&self, lane: Lane) -> usize {
+        let entries = self.entries.values();
+        entries.filter(|entry| entry.ticket.lane == Some(lane)).count()
+    }
+
     pub fn next_due(&self) -> Option<Millis> {
         self.resting.first().map(|(due, _)| *due)
     }

@@ -1,0 +1,164 @@
+//! Learns the provider's limit from its refusals.
+//!
+//! A cap in flight always refuses at the same level of requests in flight, and never takes more.
+//! A cap on rate refuses at any level. So refusals that agree on the level select a window, and
+//! those that disagree select a pace.
+
+mod calm;
+mod pace;
+mod rounds;
+mod window;
+
+use super::breaker::Spell;
+use super::feed::Appetite;
+use super::ledger::{Failure, Ledger, Stamp};
+use super::{Limit, Opening};
+use crate::Millis;
+use pace::Pace;
+use rounds::{Finding, Rounds};
+use window::Window;
+
+/// A round that agrees takes away one doubt, and one that disagrees adds several. So a trusted cap
+/// in flight may move once, but not twice running. A pace lasts until no doubt is left.
+const FIRST_DOUBT: u8 = 1;
+const SURPRISE: u8 = 3;
+const DISPROVED: u8 = 4;
+
+/// Outages with fewer requests than this between them are the gaps of a low rate.
+const BETWEEN_OUTAGES: usize = 8;
+
+/// An outage with no room for so many requests at the known pace is a gap too.
+const MISSED_IN_OUTAGE: f64 = 8.0;
+
+#[derive(Clone, Copy, Debug)]
+enum Control {
+    Window(Window),
+    Pace(Pace),
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Belief {
+    control: Control,
+    /// How much speaks against a cap in flight.
+    doubt: u8,
+}
+
+impl Belief {
+    fn unlimited(in_flight: usize) -> Self {
+        Self { control: Control::Window(Window::slow_start(in_flight)), doubt: 0 }
+    }
+
+    fn first(level: usize, failure: &Failure) -> Self {
+        Self { control: Control::Window(Window::found(level, false, failure)), doubt: FIRST_DOUBT }
+    }
+
+    fn revise(self, finding: &Finding, ledger: &Ledger) -> Self {
+        // At an even pace, requests of equal length keep a steady level, so they agree by chance.
+        let chance = matches!(self.control, Control::Pace(_)) && !finding.favours_window(ledger);
+        let doubt = match finding.agrees {
+            _ if finding.barren => self.doubt,
+            true if chance => self.doubt,
+            true => self.doubt.saturating_sub(1),
+            false => (self.doubt + SURPRISE).min(DISPROVED),
+        };
+        let (level, failure) = (finding.round.level, &finding.round.first);
+        let control = match self.control {
+            Control::Pace(pace) if doubt > 0 => Control::Pace(pace.refused(finding, ledger)),
+            Control::Pace(_) => Control::Window(Window::found(level, true, failure)),
+            Control::Window(_) if doubt >= DISPROVED => Control::Pace(Pace::found(finding, ledger)),
+            Control::Window(window) => Control::Window(window.refused(level, finding.agrees, failure)),
+        };
+        Self { control, doubt }
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Adaptive {
+    belief: Belief,
+    /// The belief before the newest round. A round has one cause, so each of its failures corrects
+    /// the one conclusion instead of drawing another.
+    prior: Belief,
+    rounds: Rounds,
+    /// The end of the last outage.
+    last_outage: Option<Stamp>,
+}
+
+impl Default for Adaptive {
+    fn default() -> Self {
+        let belief = Belief::unlimited(0);
+        Self { belief, prior: belief, rounds: Rounds::default(), last_outage: None }
+    }
+}
+
+impl Adaptive {
+    pub fn opening(&self, ledger: &Ledger) -> Opening {
+        match &self.belief.control {
+            Control::Window(window) => window.opening(ledger),
+            Control::Pace(pace) => pace.opening(),
+        }
+    }
+
+    /// Returns whether this request is a probe.
+    pub fn send(&mut self, now: Millis, ledger: &Ledger, waited: bool) -> bool {
+        match &mut self.belief.control {
+            Control::Window(window) => window.send(now, ledger),
+            Control::Pace(pace) => pace.send(now, ledger, waited),
+        }
+    }
+
+    /// Whether this fault fits a cap in flight that the provider signals with faults.
+    pub fn expects(&self, failure: &Failure) -> bool {
+        failure.probe && self.rounds.newest().is_some_and(|round| !round.first.refused)
+    }
+
+    pub fn fail(&mut self, failure: &Failure, ledger: &Ledger) {
+        if self.rounds.begins_one(failure) {
+            self.prior = self.belief;
+        }
+        let round = self.rounds.record(failure, ledger);
+        self.belief = match self.rounds.finding(failure.heard.at, ledger) {
+            Some(finding) => self.prior.revise(&finding, ledger),
+            None => Belief::first(round.level, &round.first),
+        };
+        // Faults can stand for a cap in flight, never for a rate.
+        let was_window = matches!(self.prior.control, Control::Window(_));
+        if !failure.refused && was_window && self.belief.doubt >= DISPROVED {
+            self.restart(ledger);
+        }
+    }
+
+    /// An outage says nothing about the limit, so the search starts over.
+    pub fn outage_ended(&mut self, spell: Spell, ledger: &Ledger) {
+        let previous = self.last_outage.replace(spell.last);
+        let recurs = previous.is_some_and(|end| ledger.taken(end, spell.first) < BETWEEN_OUTAGES);
+        let missed = |pace: &Pace| pace.rate() * spell.length() as f64 / 1e3;
+        match &mut self.belief.control {
+            Control::Pace(pace) if pace.is_settled() && missed(pace) >= MISSED_IN_OUTAGE => pace.distrust(),
+            _ if !spell.refused => self.restart(ledger),
+            Control::Pace(pace) if !spell.is_long() && missed(pace) < MISSED_IN_OUTAGE => {}
+            Control::Pace(pace) if recurs => pace.distrust(),
+            Control::Window(window) if recurs => window.distrust(),
+            _ => self.restart(ledger),
+        }
+    }
+
+    pub fn restart(&mut self, ledger: &Ledger) {
+        self.belief = Belief::unlimited(ledger.in_flight());
+        self.rounds = Rounds::after(ledger.newest());
+    }
+
+    /// `None` while no limit is known.
+    pub fn appetite(&self, ledger: &Ledger) -> Option<Appetite> {
+        self.rounds.newest().map(|_| match &self.belief.control {
+            Control::Window(window) => window.appetite(ledger),
+            Control::Pace(pace) => pace.appetite(ledger),
+        })
+    }
+
+    pub fn limit(&self) -> Option<Limit> {
+        self.rounds.newest().map(|_| match &self.belief.control {
+            Control::Window(window) => Limit::InFlight(window.size() as u32),
+            Control::Pace(pace) => Limit::PerSecond(pace.rate()),
+        })
+    }
+}

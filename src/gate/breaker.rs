@@ -1,0 +1,113 @@
+//! Notices a provider that takes nothing, and then probes it one request at a time.
+
+use super::ledger::{Failure, Ledger, Stamp};
+use super::{Opening, backoff};
+use crate::Millis;
+
+/// Rounds of failure, with nothing taken between them, that open the breaker.
+const STRIKES: u32 = 3;
+
+/// A shorter dry spell may be the ordinary gap of a rate limit.
+const OUTAGE: Millis = 2_000;
+
+/// Refusals for this long, then at least so many requests, then refusals again: a quota per minute.
+const LONG: Millis = 10_000;
+const LEAST_QUOTA: usize = 8;
+const MINUTE: Millis = 60_000;
+
+/// A time in which the provider took nothing.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Spell {
+    /// Its first failed request, and the one that drew its last strike.
+    pub first: Stamp,
+    pub last: Stamp,
+    /// By 429s rather than faults.
+    pub refused: bool,
+}
+
+impl Spell {
+    pub fn length(&self) -> Millis {
+        self.last.at.saturating_sub(self.first.at)
+    }
+
+    pub fn is_long(&self) -> bool {
+        self.length() >= LONG
+    }
+
+    fn is_outage(&self) -> bool {
+        self.length() >= OUTAGE
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Breaker {
+    strikes: u32,
+    spell: Spell,
+    /// When we heard of the last strike.
+    heard: Stamp,
+    next_probe: Millis,
+    /// Until when a quota per minute, if that caused the last outage, is known not to renew.
+    renewal: Millis,
+}
+
+impl Breaker {
+    pub fn is_open(&self) -> bool {
+        self.strikes >= STRIKES
+    }
+
+    pub fn in_outage(&self) -> bool {
+        self.is_open() && self.spell.is_outage()
+    }
+
+    pub fn strike(&mut self, failure: &Failure, ledger: &Ledger) {
+        // What was already on its way when we heard of the last strike is part of that strike.
+        if failure.sent < self.heard {
+            return;
+        }
+        let interrupted = !self.is_open() && ledger.surely_taken(failure.heard.at, self.spell.last, failure.sent);
+        if self.strikes == 0 || interrupted {
+            self.begin_spell(failure.sent, ledger);
+        }
+        self.strikes = self.strikes.saturating_add(1);
+        self.spell = Spell { last: failure.sent, refused: failure.refused, ..self.spell };
+        self.heard = failure.heard;
+        let pause = backoff::after(self.strikes);
+        self.next_probe = failure.retry_at().max(failure.sent.at.saturating_add(pause));
+        if failure.refused && failure.retry_after.is_none() && self.spell.is_outage() {
+            self.next_probe = self.next_probe.max(self.renewal);
+        }
+    }
+
+    /// `None` while the policy's limit applies.
+    pub fn opening(&self, ledger: &Ledger) -> Option<Opening> {
+        self.is_open().then(|| match self.recovery(ledger) {
+            Some(_) => Opening::OnLanding,
+            None => Opening::At(self.next_probe),
+        })
+    }
+
+    /// When the probe in flight will have lasted long enough to count as accepted.
+    pub fn recovery(&self, ledger: &Ledger) -> Option<Millis> {
+        let sent = self.is_open().then(|| ledger.first_flight_since(self.heard))??;
+        Some(sent.saturating_add(ledger.patience()))
+    }
+
+    /// Closes the breaker if the provider takes requests again, and returns the outage that ended.
+    pub fn recover(&mut self, now: Millis, ledger: &Ledger) -> Option<Spell> {
+        let taken = ledger.accepted_since(self.heard) || self.recovery(ledger).is_some_and(|at| at <= now);
+        if !self.is_open() || !taken {
+            return None;
+        }
+        self.strikes = 0;
+        Some(self.spell).filter(Spell::is_outage)
+    }
+
+    fn begin_spell(&mut self, first: Stamp, ledger: &Ledger) {
+        let old = self.spell;
+        if old.refused && old.is_long() && ledger.taken(old.last, first) >= LEAST_QUOTA {
+            self.renewal = old.last.at.saturating_add(MINUTE);
+        }
+        self.strikes = 0;
+        self.spell.first = first;
+    }
+}
