@@ -29,21 +29,29 @@ export class Drives {
     return this.#open.get(id)
   }
 
-  /** Drives a run until it closes. Resolves with the cause if the core crashed. */
-  async drive(lead: Agent, run: HeldRun, call: Call, journals: Uint8Array[], signal: AbortSignal) {
+  /** The drive of a run, if this process is driving it. */
+  find(runId: string) {
+    return [...this.#open].find(([, drive]) => drive.run.id === runId)?.[0]
+  }
+
+  /** Throws a refusal at once. Resolves when the run closes, with the cause if the core crashed. */
+  open(lead: Agent, run: HeldRun, call: Call, journals: Uint8Array[], signal: AbortSignal) {
     const drive = ++this.#lastId
     const closed = Promise.withResolvers<string | undefined>()
-    const cancel = () => this.#core().send({ cancelled: { drive } })
+    const cancel = () => this.#core().send({ controlled: { drive, control: 'cancel' } })
     signal.throwIfAborted()
     this.#open.set(drive, { lead, run, closed, inCallContext: AsyncLocalStorage.snapshot() })
     try {
       this.#core().ask((host) => host.open(now(), drive, call, journals))
-      signal.addEventListener('abort', cancel)
-      return await closed.promise
-    } finally {
+    } catch (error) {
+      this.#open.delete(drive)
+      throw error
+    }
+    signal.addEventListener('abort', cancel)
+    return closed.promise.finally(() => {
       signal.removeEventListener('abort', cancel)
       this.#open.delete(drive)
-    }
+    })
   }
 
   /** The digest is made from the journal once that is on disk, so nothing is reported that could still be lost. */

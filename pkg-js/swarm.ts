@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
+import { Background } from './background.ts'
 import { Core } from './core.ts'
 import { Drives } from './drives.ts'
 import type { Context, Disposer } from './dsh/types.ts'
@@ -16,6 +17,7 @@ export class Swarm {
   readonly core: Core
   readonly drives: Drives
   readonly stores: Stores
+  readonly background: Background
   readonly #ctx: Context
   readonly #tickets = new Tickets()
   readonly #workers: Workers
@@ -51,12 +53,14 @@ export class Swarm {
     this.#workers = workers
     this.#requests = requests
     this.stores = new Stores(home)
+    this.background = new Background(ctx)
   }
 
   listen(): Disposer[] {
     return [
       ...this.#workers.listen(),
       ...this.#requests.listen(),
+      ...this.background.listen(),
       queueShellCommands(this.#ctx, this.core, this.#tickets),
     ]
   }

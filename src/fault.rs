@@ -41,7 +41,7 @@ impl Failure {
         match (self.code.as_str(), self.http_status()) {
             // Some providers word a per-minute limit as a quota; only that kind names a time to come back.
             ("QUOTA", Some(429)) if self.retry_after().is_some() => Fault::Limited,
-            ("QUOTA" | "AUTH" | "INVALID_CREDENTIAL" | "MISSING_CREDENTIAL", _) | (_, Some(401..=403)) => {
+            ("QUOTA", _) | ("AUTH" | "INVALID_CREDENTIAL" | "MISSING_CREDENTIAL", None) | (_, Some(401..=403)) => {
                 Fault::Account
             }
             ("ACCOUNT_SIGN_IN_REQUIRED" | "ACCOUNT_TOKEN_INVALID" | "CLIENT_UPGRADE_REQUIRED", _) => Fault::Account,

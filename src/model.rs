@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
 /// One model at one provider: the unit that providers limit.
-#[derive(Clone, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize, Tsify)]
+#[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq, Serialize, Tsify)]
 pub struct Route {
     pub provider: String,
     pub model: String,

@@ -15,12 +15,13 @@ export interface Message {
   id: string
   role: string
   content: Block[]
-  source: { kind: string; form?: string; summary?: string; senderSessionId?: string; callId?: string }
+  source: { kind: string; plugin?: string; form?: string; summary?: string; senderSessionId?: string; callId?: string }
 }
 
 interface EventData {
   'user/message': Message
   'assistant/message': { message: Message }
+  'tool/call': { name: string; arguments: string }
   'tool/result': { message: Message; error?: { code: string } }
   'turn/end': { reason: { kind: string; error?: Failure } }
   'command/run': { name: string; args?: string }
@@ -41,7 +42,9 @@ export interface Agent {
   ctx: Context
   session: Session
   options: Model
-  inbox: { remove(id: string): unknown }
+  inbox: { hasPending: boolean; remove(id: string): unknown; replace(id: string, message: Message): unknown }
+  steer(message: Message): void
+  inject(message: Message): void
   followup(message: Message): void
   cancel(cause: { kind: 'parent' }): void
 }
@@ -150,6 +153,7 @@ interface Events {
   'agent/pre-step': Around<{ agent: Agent; messages: Message[] }, StepDecision>
   'agent/request': Around<unknown, Model>
   'agent/request-error': Around<{ agent: Agent }, { kind: 'retry' } | undefined>
+  'agent/turn-stopping': (event: { agent: Agent; signal: AbortSignal }) => Promise<void>
   'llm/stream': (request: LlmRequest, next: () => AsyncIterable<Chunk>) => AsyncIterable<Chunk>
   'loader/volatile-update': () => void
   'session/event': (session: Session, event: SessionEvent) => void
@@ -174,6 +178,9 @@ export interface Services {
     }): Disposer
   }
   dshHomePath: (...parts: string[]) => string
+  headlessStartup: object
+  /** Only releases that have `events` take a job's owner by id. */
+  jobs: { events?: object; start(job: object): string }
   llm: Llm
   sessionPersistence: { inspect?(id: string): Promise<{ events: readonly SessionEvent[] }> }
   sessionQuery: {

@@ -89,15 +89,10 @@ export class Store {
   /** A run whose journal is partly in memory stays locked, so that nobody resumes it from the part on disk. */
   release(run: HeldRun) {
     run.isDriven = false
-    if (run.journal.problem) return
+    if (run.journal.problem || !this.#held.has(run.id)) return
     this.#held.delete(run.id)
     run.close()
-  }
-
-  discard(run: HeldRun) {
-    this.#held.delete(run.id)
-    run.close()
-    rmSync(run.folder, { recursive: true, force: true })
+    if (run.journal.isEmpty) rmSync(run.folder, { recursive: true, force: true })
   }
 
   async read(id: string): Promise<(StoredRun & { journal: Buffer }) | undefined> {

@@ -59,6 +59,10 @@ export class Workers {
       ctx.on('session/event', (session, event) => {
         const worker = this.#byAgent.get(session.id)
         if (worker && event.type === 'assistant/message') worker.answer = textOf(event.data.message.content)
+        if (worker && event.type === 'tool/call' && this.#byId.get(worker.start.worker) === worker) {
+          const { name, arguments: json } = event.data
+          this.#core().send({ toolCalled: { worker: worker.start.worker, name, arguments: json } })
+        }
         // The only place where DSH gives the cause of a child's failure.
         if (worker && event.type === 'turn/end') worker.failure = event.data.reason.error
       }),

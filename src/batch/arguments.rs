@@ -37,6 +37,9 @@ pub struct Arguments {
     pub resume_run: Option<String>,
     /// Pause the run once this call has used this many tokens, input plus output.
     pub budget_tokens: Option<Whole<1, UNBOUNDED>>,
+    /// Return at once. The result reaches you by itself when the run ends.
+    #[serde(default)]
+    pub run_in_background: bool,
 }
 
 #[derive(Debug, Deserialize)]
@@ -67,6 +70,7 @@ const PARAMETERS: &Parameters = &[
     ("resume_agent_ids", Shape::Object),
     ("resume_run", Shape::Name),
     ("budget_tokens", Shape::Number),
+    ("run_in_background", Shape::Flag),
 ];
 
 /// What the host must fetch before a call can be planned.

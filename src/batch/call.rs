@@ -11,6 +11,9 @@ pub struct Call {
     #[tsify(type = "unknown")]
     pub arguments: Value,
     pub caller: Caller,
+    /// With `resume_run`: runs only these of its unfinished tasks. The GUI uses it to retry rows.
+    #[serde(default)]
+    pub only: Option<Vec<usize>>,
     /// The id of the run, should this call make one.
     pub new_run: String,
     /// An ISO 8601 time.

@@ -17,6 +17,7 @@ pub struct Prepared {
     pub model: Model,
     pub budget: Option<u64>,
     pub notes: Vec<String>,
+    pub only: Option<Vec<usize>>,
 }
 
 impl Prepared {
@@ -39,7 +40,8 @@ pub fn prepare(call: &Call, journals: &[Vec<u8>], settings: &Settings) -> Result
     if let Some(cap) = budget.filter(|&cap| asked.is_some_and(|asked| asked > cap)) {
         notes.push(format!("The budgetTokens setting lowered the budget to {cap}."));
     }
-    let prepared = Prepared { run, is_new: arguments.resume_run.is_none(), model, budget, notes };
+    let prepared =
+        Prepared { run, is_new: arguments.resume_run.is_none(), model, budget, notes, only: call.only.clone() };
     for task in prepared.open_tasks() {
         let kind = prepared.run.plan.kind_of(task);
         budget.map_or(Ok(()), |_| require_countable(kind, call))?;

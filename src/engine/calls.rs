@@ -1,15 +1,15 @@
 //! A call's way in: the checks that depend on what else is running, and the opening of its drive.
 
-use std::collections::BTreeMap;
-
+use indexmap::IndexMap;
 use serde::Serialize;
+use serde_json::Value;
 use tsify::Tsify;
 
 use super::budget::Budget;
 use super::drive::Drive;
 use super::{DriveId, Effect, Engine};
 use crate::Millis;
-use crate::batch::{self, Call, Prepared, Refusal};
+use crate::batch::{self, Arguments, Call, Prepared, Refusal};
 use crate::journal::{self, Fact};
 
 /// Put to the user before a large run.
@@ -45,7 +45,7 @@ impl Engine {
         self.advance(now);
         self.adopt_pacing();
         let tasks = prepared.open_tasks().count();
-        let Prepared { run, is_new, model, budget, notes } = prepared;
+        let Prepared { run, is_new, model, budget, notes, only } = prepared;
         if is_new {
             self.effects.push(Effect::Append { drive: id, line: journal::header_line(&run.plan), sync: false });
         }
@@ -53,13 +53,14 @@ impl Engine {
         let outer = parent.and_then(|worker| self.drive_of(worker));
         let mut drive = Drive {
             run,
+            opened: self.now,
             parent,
             lineage: [id].into_iter().chain(outer.iter().flat_map(|outer| outer.lineage.clone())).collect(),
             root_session: call.caller.root,
             worker_depth: call.caller.depth + 1,
             limits: call.limits,
             providers: call.subagent_providers,
-            queues: BTreeMap::new(),
+            queues: IndexMap::new(),
             agents: tasks,
             budget: budget.map(Budget::new),
             halt: outer.and_then(|outer| outer.halt.clone()),
@@ -74,10 +75,15 @@ impl Engine {
             }
         }
         self.drives.insert(id, drive);
-        self.record(id, Fact::Opened { session: call.caller.session, call: call.caller.call_id, model, budget });
+        self.record(id, Fact::Opened { session: call.caller.session, call: call.caller.call_id, model, budget, only });
         notes.into_iter().for_each(|text| self.note(id, text));
         self.drives.entry(id).and_modify(Drive::fill_queues);
         Ok(self.settle())
+    }
+
+    /// A worker's batch must end within the worker's life, so only a lead's can go to the background.
+    pub fn is_background(&self, arguments: Value, caller: &str) -> bool {
+        !self.is_member(caller) && Arguments::read(arguments, &mut Vec::new()).is_ok_and(|it| it.run_in_background)
     }
 
     fn adopt_pacing(&mut self) {

@@ -1,13 +1,13 @@
 //! The queue for workers' shell commands, so that 128 workers do not run 128 builds at once.
 
-use std::collections::BTreeMap;
+use indexmap::IndexMap;
 
 use super::{Effect, Engine, TicketId, WorkerId};
 
 #[derive(Default)]
 pub(super) struct Commands {
-    waiting: BTreeMap<TicketId, WorkerId>,
-    running: BTreeMap<TicketId, WorkerId>,
+    waiting: IndexMap<TicketId, WorkerId>,
+    running: IndexMap<TicketId, WorkerId>,
 }
 
 impl Commands {
@@ -24,8 +24,8 @@ impl Commands {
     }
 
     pub fn remove(&mut self, ticket: TicketId) {
-        self.waiting.remove(&ticket);
-        self.running.remove(&ticket);
+        self.waiting.shift_remove(&ticket);
+        self.running.shift_remove(&ticket);
     }
 
     pub fn withdraw(&mut self, worker: WorkerId) {
@@ -46,7 +46,7 @@ impl Engine {
 
     pub(super) fn admit_commands(&mut self) {
         while self.commands.running.len() < self.settings.command_slots(self.cores)
-            && let Some((ticket, worker)) = self.commands.waiting.pop_first()
+            && let Some((ticket, worker)) = self.commands.waiting.shift_remove_index(0)
         {
             self.commands.running.insert(ticket, worker);
             self.effects.push(Effect::Admit { ticket });

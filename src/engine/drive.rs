@@ -1,6 +1,8 @@
 //! A run while a tool call drives it: its queue, and the ways in which it comes to a halt.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
+
+use indexmap::IndexMap;
 
 use super::budget::Budget;
 use super::{DriveId, Effect, Engine, WorkerId};
@@ -11,6 +13,7 @@ use crate::model::{Model, Route};
 
 pub(super) struct Drive {
     pub run: Run,
+    pub opened: Millis,
     /// The worker that made the call, and waits for it.
     pub parent: Option<WorkerId>,
     /// This drive, then the ones that it is nested in.
@@ -20,14 +23,14 @@ pub(super) struct Drive {
     pub limits: HostLimits,
     pub providers: Vec<SubagentProvider>,
     /// Tasks not yet started, by route. Workers outside this process have none.
-    pub queues: BTreeMap<Option<Route>, VecDeque<usize>>,
+    pub queues: IndexMap<Option<Route>, VecDeque<usize>>,
     /// Agents counted against `maxAgents`. Only the outermost drive's count is used.
     pub agents: usize,
     pub budget: Option<Budget>,
     /// Once set, nothing more starts and no request is admitted.
     pub halt: Option<Status>,
     /// Routes on which nothing more is sent. Tasks on other routes go on.
-    pub barred: BTreeMap<Route, Pause>,
+    pub barred: IndexMap<Route, Pause>,
     /// The first halt or bar that left a task unfinished: the status that the run will close with.
     pub shortfall: Option<Status>,
     /// Set while DSH refuses new children: since when, and when to try again.
@@ -48,8 +51,18 @@ impl Drive {
     pub fn fill_queues(&mut self) {
         let queued = self.run.rows().filter(|(_, _, task)| task.phase == Phase::Queued);
         for task in queued.map(|(index, _, _)| index).collect::<Vec<_>>() {
-            self.queues.entry(self.model(task).map(Model::route)).or_default().push_back(task);
+            self.enqueue(task);
         }
+    }
+
+    pub fn enqueue(&mut self, task: usize) {
+        let queue = self.queues.entry(self.model(task).map(Model::route)).or_default();
+        queue.insert(queue.partition_point(|&earlier| earlier < task), task);
+    }
+
+    /// Returns whether it was queued.
+    pub fn dequeue(&mut self, task: usize) -> bool {
+        self.queues.values_mut().any(|queue| queue.binary_search(&task).is_ok_and(|at| queue.remove(at).is_some()))
     }
 
     /// What stands in the way of a request on this route.
@@ -109,8 +122,9 @@ impl Engine {
         }
     }
 
-    pub(super) fn bar(&mut self, route: &Route, pause: &Pause) {
-        for drive in self.drives.values_mut() {
+    /// Bars a route for the drives that were open at `since`.
+    pub(super) fn bar(&mut self, route: &Route, pause: &Pause, since: Millis) {
+        for drive in self.drives.values_mut().filter(|drive| drive.opened <= since) {
             drive.barred.entry(route.clone()).or_insert_with(|| pause.clone());
         }
     }
@@ -122,7 +136,7 @@ impl Engine {
         let over = self.drives.iter().filter(|(id, drive)| is_over(**id, drive));
         for (id, status) in over.map(|(id, drive)| (*id, drive.closing_status())).collect::<Vec<_>>() {
             self.record(id, Fact::Closed { status });
-            self.drives.remove(&id);
+            self.drives.shift_remove(&id);
             self.gates.values_mut().for_each(|gate| gate.close_lane(id));
             self.effects.push(Effect::Reply { drive: id });
         }

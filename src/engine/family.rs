@@ -71,14 +71,12 @@ impl Engine {
     }
 
     pub(super) fn agent_disposed(&mut self, agent: &str) {
-        self.members.remove(agent);
+        self.members.swap_remove(agent);
     }
 
     pub(super) fn cancel_descendants(&mut self, worker: WorkerId) {
         let own = self.workers.get(&worker).and_then(|worker| worker.agent.as_ref());
         let family = self.members.iter().filter(|(agent, member)| member.worker == worker && Some(*agent) != own);
-        let mut agents: Vec<String> = family.map(|(agent, _)| agent.clone()).collect();
-        agents.sort();
-        self.effects.extend(agents.into_iter().map(|agent| Effect::Cancel { agent }));
+        self.effects.extend(family.map(|(agent, _)| Effect::Cancel { agent: agent.clone() }));
     }
 }

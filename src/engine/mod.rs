@@ -3,9 +3,11 @@
 //! Handling an event only records what happened. `settle` then derives what must follow from the state as a whole, so
 //! no wake-up can be lost between two events.
 
+mod activity;
 mod budget;
 mod calls;
 mod commands;
+mod controls;
 mod drive;
 mod family;
 mod protocol;
@@ -13,9 +15,11 @@ mod requests;
 mod starts;
 mod worker;
 
-use std::collections::{BTreeMap, HashMap};
+use indexmap::IndexMap;
 
+pub use activity::Activity;
 pub use calls::Question;
+pub use controls::Control;
 pub use protocol::*;
 
 use crate::Millis;
@@ -36,15 +40,15 @@ pub struct Engine {
     now: Millis,
     timer: Option<Millis>,
     effects: Vec<Effect>,
-    drives: BTreeMap<DriveId, Drive>,
-    workers: BTreeMap<WorkerId, Worker>,
+    drives: IndexMap<DriveId, Drive>,
+    workers: IndexMap<WorkerId, Worker>,
     last_worker: WorkerId,
     /// Every live agent that is a worker or descends from one.
-    members: HashMap<String, Member>,
-    requests: BTreeMap<TicketId, Request>,
+    members: IndexMap<String, Member>,
+    requests: IndexMap<TicketId, Request>,
     pacing: Pacing,
-    gates: BTreeMap<Route, Gate>,
-    health: BTreeMap<Route, Health>,
+    gates: IndexMap<Route, Gate>,
+    health: IndexMap<Route, Health>,
     commands: Commands,
 }
 
@@ -75,13 +79,14 @@ impl Engine {
         self.advance(now);
         match event {
             Event::Timer {} => self.timer = None,
-            Event::Cancelled { drive } => self.halt(drive, &Status::Cancelled),
+            Event::Controlled { drive, control } => self.control(drive, control),
             Event::JournalFailed { drive, message } => self.halt(drive, &Status::Paused(Pause::Storage(message))),
             Event::Unloading {} => self.unload(),
             Event::Inspected { worker, history } => self.inspected(worker, history),
             Event::WorkerCreated { worker, agent } => self.worker_created(worker, agent),
             Event::WorkerStarted { worker, agent, message } => self.worker_started(worker, agent, message),
             Event::StartFailed { worker, code, message } => self.start_failed(worker, code.as_deref(), message),
+            Event::ToolCalled { worker, name, arguments } => self.tool_called(worker, name, &arguments),
             Event::WorkerSaid { worker, text } => self.worker_said(worker, text),
             Event::WorkerEnded { worker, end } => self.worker_ended(worker, end),
             Event::DescendantCreated { agent, parent } => self.descendant_created(agent, &parent),
@@ -112,8 +117,9 @@ impl Engine {
         self.release_held_requests();
         self.admit_requests();
         self.admit_commands();
-        self.start_workers();
+        // A worker whose nested run closes takes back its slot before a new one can.
         self.close_drives();
+        self.start_workers();
         self.set_timer();
         std::mem::take(&mut self.effects)
     }

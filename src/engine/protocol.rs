@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
+use super::Control;
 use crate::Millis;
 use crate::fault::Failure;
 use crate::journal::Access;
@@ -23,9 +24,9 @@ pub type TicketId = u32;
 pub enum Event {
     /// The deadline has come.
     Timer {},
-    /// The user pressed Stop.
-    Cancelled {
+    Controlled {
         drive: DriveId,
+        control: Control,
     },
     JournalFailed {
         drive: DriveId,
@@ -52,6 +53,12 @@ pub enum Event {
         worker: WorkerId,
         code: Option<String>,
         message: String,
+    },
+    /// `arguments` is JSON text, as the model wrote it.
+    ToolCalled {
+        worker: WorkerId,
+        name: String,
+        arguments: String,
     },
     /// What the worker has said so far, in case it never reports its end.
     WorkerSaid {

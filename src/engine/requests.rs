@@ -28,7 +28,7 @@ pub(super) struct Request {
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum State {
-    /// Waiting for room in the budget.
+    /// Waiting for room in the budget, or for its run to be unsuspended.
     Held,
     /// Waiting at the gate.
     Queued,
@@ -51,6 +51,8 @@ pub(super) struct Stream {
 #[derive(Default)]
 pub(super) struct Health {
     served: u64,
+    /// Whether a request with no strikes has gone unanswered since the last one was served.
+    is_down: bool,
     last_failure: String,
 }
 
@@ -71,6 +73,7 @@ impl Engine {
         let state = match worker.map(|worker| self.workers.get_mut(&worker)) {
             Some(Some(worker)) if !worker.is_stopping() => {
                 worker.is_under_way = true;
+                worker.tool.take_if(|_| worker.agent.as_ref() == Some(&agent));
                 State::Held
             }
             Some(_) => {
@@ -99,12 +102,13 @@ impl Engine {
     }
 
     pub(super) fn request_ended(&mut self, id: TicketId, end: RequestEnd, usage: Option<Usage>) {
-        let Some(request) = self.requests.remove(&id) else { return };
+        let Some(request) = self.requests.shift_remove(&id) else { return };
         let began = matches!(request.state, State::Sent { stream: Some(_), .. });
         let outcome = match end {
             RequestEnd::Aborted => Outcome::Dropped,
             RequestEnd::Served => {
-                self.health.entry(request.route.clone()).or_default().served += 1;
+                let health = self.health.entry(request.route.clone()).or_default();
+                (health.served, health.is_down) = (health.served + 1, false);
                 self.members.entry(request.agent.clone()).and_modify(|it| (it.step, it.strikes) = (it.step + 1, 0));
                 Outcome::Served { tokens: usage.unwrap_or_default().total() }
             }
@@ -121,6 +125,13 @@ impl Engine {
             }
         };
         let now = self.now;
+        if let (Outcome::Refused { .. } | Outcome::Unavailable { .. }, State::Sent { at, .. }) =
+            (outcome, request.state)
+            && let Some(worker) = request.worker.and_then(|worker| self.workers.get_mut(&worker))
+        {
+            // Being turned away is waiting too.
+            worker.own_time = worker.own_time.saturating_sub(now - at);
+        }
         self.gate(&request.route).finish(now, id, outcome);
         self.charge(&request, usage.filter(|usage| usage.total() > 0), matches!(outcome, Outcome::Served { .. }));
     }
@@ -151,15 +162,17 @@ impl Engine {
             return if waits { Verdict::Retry } else { Verdict::LeaveToHost };
         };
         let others_were_served = member.served_at_failure.replace(served).is_some_and(|before| before < served);
+        let is_suspect = others_were_served || (member.strikes > 0 && !health.is_down);
+        health.is_down |= !is_suspect && matches!(fault, Fault::Unanswered | Fault::Overloaded);
         member.strikes += match fault {
             Fault::Task => return Verdict::LeaveToHost,
             // The retry is never sent: it finds the route barred, and its worker is stopped with its history whole.
             Fault::Account => {
-                self.bar(&request.route, &Pause::Account { route: request.route.clone(), message });
+                self.bar(&request.route, &Pause::Account { route: request.route.clone(), message }, self.now);
                 return Verdict::Retry;
             }
             Fault::Limited | Fault::Overloaded => 0,
-            Fault::Unanswered => u32::from(others_were_served),
+            Fault::Unanswered => u32::from(is_suspect),
             Fault::Broken => BROKEN_STRIKES,
         };
         if member.strikes < STRIKES { Verdict::Retry } else { Verdict::GiveUp }
@@ -199,10 +212,22 @@ impl Engine {
         }
     }
 
+    fn is_of_suspended(&self, request: &Request) -> bool {
+        request.worker.and_then(|worker| self.workers.get(&worker)).is_some_and(|it| self.is_suspended(it.drive))
+    }
+
+    pub(super) fn hold_suspended_requests(&mut self) {
+        let queued = self.requests.iter().filter(|(_, it)| it.state == State::Queued && self.is_of_suspended(it));
+        for (id, route) in queued.map(|(id, request)| (*id, request.route.clone())).collect::<Vec<_>>() {
+            self.requests.entry(id).and_modify(|request| request.state = State::Held);
+            self.gates.entry(route).and_modify(|gate| gate.finish(self.now, id, Outcome::Dropped));
+        }
+    }
+
     pub(super) fn release_held_requests(&mut self) {
         let held = self.requests.iter().filter(|(_, request)| request.state == State::Held);
         for id in held.map(|(id, _)| *id).collect::<Vec<_>>() {
-            if !self.requests.get(&id).is_some_and(|request| self.affords_request(request)) {
+            if !self.requests.get(&id).is_some_and(|it| !self.is_of_suspended(it) && self.affords_request(it)) {
                 continue;
             }
             let Some(request) = self.requests.get_mut(&id) else { continue };
@@ -243,19 +268,21 @@ impl Engine {
         }
     }
 
+    /// When each starved route runs out of time for each drive. A call that came later gets its own full wait.
     fn outage_times(&self) -> impl Iterator<Item = (&Route, Millis)> {
         let starved = self.gates.iter().filter_map(|(route, gate)| Some((route, gate.starved_since()?)));
-        starved.map(|(route, since)| (route, since + self.settings.outage_timeout_ms.0))
+        starved.flat_map(move |(route, since)| {
+            let waiting = self.drives.values().filter(|drive| !drive.barred.contains_key(route));
+            waiting.map(move |drive| (route, since.max(drive.opened) + self.settings.outage_timeout_ms.0))
+        })
     }
 
     pub(super) fn detect_outages(&mut self) {
+        let after = self.settings.outage_timeout_ms.0;
         let down = self.outage_times().filter(|(_, at)| *at <= self.now);
         for route in down.map(|(route, _)| route.clone()).collect::<Vec<_>>() {
             let message = self.health.get(&route).map(|health| health.last_failure.clone()).unwrap_or_default();
-            self.bar(
-                &route,
-                &Pause::Outage { route: route.clone(), after: self.settings.outage_timeout_ms.0, message },
-            );
+            self.bar(&route, &Pause::Outage { route: route.clone(), after, message }, self.now - after);
         }
     }
 

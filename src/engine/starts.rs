@@ -45,13 +45,14 @@ impl Engine {
                 candidates.push((Reverse(drive.lineage.len()), workers, queue.front().copied(), id, route.clone()));
             }
         }
-        candidates.sort();
+        candidates.sort_unstable_by_key(|&(depth, workers, task, ..)| (depth, workers, task));
         candidates.into_iter().map(|(.., id, route)| (id, route)).find(|(id, route)| self.may_start(*id, route))
     }
 
     fn may_start(&mut self, id: DriveId, route: &Option<Route>) -> bool {
         let (now, supply) = (self.now, self.supply(id, route));
-        route.as_ref().is_none_or(|route| self.gate(route).wants_worker(now, id, supply))
+        !self.is_suspended(id)
+            && route.as_ref().is_none_or(|route| self.gate(route).wants_worker(now, id, supply))
             && self.affords_task(id)
             && self.host_has_slot(id)
     }
@@ -59,7 +60,7 @@ impl Engine {
     fn supply(&self, id: DriveId, route: &Option<Route>) -> Supply {
         let delegating = self.delegating();
         let own =
-            || self.workers.iter().filter(|(w, it)| it.drive == id && it.route == *route && !delegating.contains(w));
+            || self.workers.iter().filter(|(w, it)| it.drive == id && it.route == *route && !delegating.contains(*w));
         Supply {
             starting: own().filter(|(_, worker)| self.is_starting(worker)).count(),
             live: own().count(),
@@ -111,6 +112,7 @@ impl Engine {
                 own_time: 0,
                 spent: 0,
                 said: String::new(),
+                tool: None,
             },
         );
         match (inspect, named.filter(|_| is_untouched && is_own)) {
@@ -181,11 +183,10 @@ impl Engine {
 
     /// Subagents that are not ours hold the host's slots.
     fn requeue(&mut self, id: WorkerId) {
-        let Some(Worker { drive: drive_id, route, task, .. }) = self.workers.remove(&id) else { return };
+        let Some(Worker { drive: drive_id, task, .. }) = self.workers.shift_remove(&id) else { return };
         let is_working = self.workers.values().any(|worker| worker.drive == drive_id && worker.is_under_way);
         let Some(drive) = self.drives.get_mut(&drive_id) else { return };
-        let queue = drive.queues.entry(route).or_default();
-        queue.insert(queue.partition_point(|&earlier| earlier < task), task);
+        drive.enqueue(task);
         let since = drive.host_full.filter(|_| !is_working).map_or(self.now, |(since, _)| since);
         drive.host_full = Some((since, self.now + HOST_FULL_RETRY));
         self.note(drive_id, "DSH's limit on live subagents (subagent.maxActiveSubagents) slowed this run.".into());

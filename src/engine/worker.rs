@@ -1,12 +1,12 @@
 //! One attempt at one task, from its start to the fact that ends it.
 
-use std::collections::BTreeSet;
+use indexmap::IndexSet;
 
 use super::family::Member;
-use super::{DriveId, Effect, Engine, WorkerEnd, WorkerId};
+use super::{Activity, DriveId, Effect, Engine, WorkerEnd, WorkerId};
 use crate::Millis;
 use crate::fault::Fault;
-use crate::journal::{Cause, Ending, Fact, Outcome, Status};
+use crate::journal::{Cause, Ending, Fact, Outcome, Pause, Status};
 use crate::model::Route;
 use crate::report::shorten;
 
@@ -27,6 +27,8 @@ pub(super) struct Worker {
     /// Tokens used by it and its descendants.
     pub spent: u64,
     pub said: String,
+    /// Its latest tool call.
+    pub tool: Option<Activity>,
 }
 
 pub(super) enum State {
@@ -47,6 +49,8 @@ pub(super) enum Stop {
     TimedOut(Cause),
     /// The run was cancelled or paused.
     Short(Status),
+    /// The user stopped this one task.
+    Asked,
 }
 
 impl Worker {
@@ -120,6 +124,7 @@ impl Engine {
                 self.drives.entry(worker.drive).and_modify(|drive| _ = drive.shortfall.get_or_insert(status.clone()));
                 None
             }
+            State::Stopping { why: Stop::Asked, .. } => None,
             _ => cause,
         };
         let outcome = if cause.is_some() { Outcome::Failed } else { Outcome::Aborted };
@@ -129,7 +134,7 @@ impl Engine {
 
     pub(super) fn end(&mut self, id: WorkerId, ending: Ending) {
         self.disband(id);
-        let Some(worker) = self.workers.remove(&id) else { return };
+        let Some(worker) = self.workers.shift_remove(&id) else { return };
         if let Some(drive) = self.drives.get_mut(&worker.drive) {
             drive
                 .budget
@@ -146,7 +151,7 @@ impl Engine {
         self.stop(id, Stop::Short(status));
     }
 
-    fn stop(&mut self, id: WorkerId, why: Stop) {
+    pub(super) fn stop(&mut self, id: WorkerId, why: Stop) {
         let Some(worker) = self.workers.get_mut(&id).filter(|worker| !worker.is_stopping()) else { return };
         let was = std::mem::replace(&mut worker.state, State::Stopping { why, until: self.now + STOP_GRACE });
         if matches!(was, State::Inspecting) {
@@ -163,23 +168,23 @@ impl Engine {
         self.cancel_descendants(id);
         let nested = self.drives.iter().filter(|(_, drive)| drive.parent == Some(id));
         for (drive, halt) in nested.map(|(id, drive)| (*id, drive.halt.clone())).collect::<Vec<_>>() {
-            let is_unloading = halt == Some(Status::Paused(crate::journal::Pause::Unloaded));
+            let is_unloading = halt == Some(Status::Paused(Pause::Unloaded));
             self.halt(drive, &halt.filter(|_| is_unloading).unwrap_or(Status::Cancelled));
         }
     }
 
     /// Workers that wait for a nested run.
-    pub(super) fn delegating(&self) -> BTreeSet<WorkerId> {
+    pub(super) fn delegating(&self) -> IndexSet<WorkerId> {
         self.drives.values().filter_map(|drive| drive.parent).collect()
     }
 
     /// Workers whose clock stands still, because all that they do is wait for us.
-    fn waiting(&self) -> BTreeSet<WorkerId> {
-        let mut waiting: BTreeSet<_> = self.commands.waiting().chain(self.request_owners(false)).collect();
+    fn waiting(&self) -> IndexSet<WorkerId> {
+        let mut waiting: IndexSet<_> = self.commands.waiting().chain(self.request_owners(false)).collect();
         for worker in self.request_owners(true).chain(self.commands.running()) {
-            waiting.remove(&worker);
+            waiting.swap_remove(&worker);
         }
-        waiting.append(&mut self.delegating());
+        waiting.extend(self.delegating());
         waiting
     }
 
@@ -188,7 +193,7 @@ impl Engine {
             return;
         }
         let waiting = self.waiting();
-        self.workers.iter_mut().filter(|(id, _)| !waiting.contains(id)).for_each(|(_, w)| w.own_time += passed);
+        self.workers.iter_mut().filter(|(id, _)| !waiting.contains(*id)).for_each(|(_, w)| w.own_time += passed);
     }
 
     pub(super) fn expire_workers(&mut self) {

@@ -13,12 +13,19 @@ pub struct Entry {
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Fact {
-    /// A tool call began to drive the run. Every task that is not completed is queued.
+    /// A tool call began to drive the run. Every task that is not completed is queued, or `only` those listed.
     Opened {
         session: String,
         call: String,
         model: Model,
         budget: Option<u64>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        only: Option<Vec<usize>>,
+    },
+    /// The user holds the run, or lets it go on.
+    Suspended(bool),
+    Requeued {
+        task: usize,
     },
     /// Something that the lead should hear with the result.
     Noted {
@@ -54,6 +61,10 @@ pub struct Ending {
     pub text: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cause: Option<Cause>,
+}
+
+impl Ending {
+    pub const ABORTED: Self = Self { outcome: Outcome::Aborted, text: String::new(), cause: None };
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, PartialEq, Serialize, Tsify)]

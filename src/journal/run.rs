@@ -8,6 +8,7 @@ pub struct Run {
     pub plan: Plan,
     pub tasks: Vec<Task>,
     pub status: Status,
+    pub is_suspended: bool,
     /// The session of each call that has driven the run, oldest first.
     pub sessions: Vec<String>,
     /// The model of the tasks that name none.
@@ -68,6 +69,7 @@ impl Run {
             tasks: vec![Task::default(); plan.tasks.len()],
             plan,
             status: Status::Paused(Pause::Crashed),
+            is_suspended: false,
             sessions: Vec::new(),
             model: None,
             budget: None,
@@ -79,19 +81,27 @@ impl Run {
     }
 
     pub fn apply(&mut self, Entry { at, fact }: Entry) {
-        if !matches!(fact, Fact::Opened { .. }) {
+        if !self.is_suspended && !matches!(fact, Fact::Opened { .. }) {
             self.elapsed += at.saturating_sub(self.updated);
         }
         self.updated = at;
         match fact {
-            Fact::Opened { session, model, budget, .. } => {
+            Fact::Opened { session, model, budget, only, .. } => {
                 self.sessions.push(session);
                 (self.status, self.model, self.budget) = (Status::Running, Some(model), budget);
                 self.notes.clear();
-                for task in self.tasks.iter_mut().filter(|task| !task.is_completed()) {
-                    task.phase = Phase::Queued;
+                self.is_suspended = false;
+                for (index, task) in self.tasks.iter_mut().enumerate().filter(|(_, task)| !task.is_completed()) {
+                    if only.as_ref().is_none_or(|only| only.contains(&index)) {
+                        task.phase = Phase::Queued;
+                    } else {
+                        task.phase = Phase::Ended;
+                        task.ending.get_or_insert(Ending::ABORTED);
+                    }
                 }
             }
+            Fact::Suspended(is_suspended) => self.is_suspended = is_suspended,
+            Fact::Requeued { task } => self.tasks.get_mut(task).into_iter().for_each(|task| task.phase = Phase::Queued),
             Fact::Noted { text } => self.notes.push(text),
             Fact::Started { task, agent, model, message } => {
                 let session = self.session().to_owned();
@@ -112,14 +122,14 @@ impl Run {
                     (task.phase, task.ending) = (Phase::Ended, Some(ending));
                 }
             }
-            Fact::Closed { status } => self.status = status,
+            Fact::Closed { status } => (self.status, self.is_suspended) = (status, false),
         }
     }
 
     /// This run as it stands when no process holds it.
     pub fn unattended(mut self) -> Self {
         if self.status == Status::Running {
-            self.status = Status::Paused(Pause::Crashed);
+            (self.status, self.is_suspended) = (Status::Paused(Pause::Crashed), false);
         }
         self
     }

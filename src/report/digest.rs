@@ -63,6 +63,17 @@ pub fn digest(run: &Run, file: &ResultsFile, settings: &Settings) -> String {
     xml::envelope("agent_swarm_result", &text)
 }
 
+/// What a call with `run_in_background` returns.
+pub fn receipt(run: &str, job: Option<&str>) -> String {
+    let stop = if job.is_some() { ", and job_kill stops it" } else { "" };
+    let note = format!(
+        "The run goes on in the background, and its result will reach you by itself, so do not wait or poll. \
+         {RESULTS_TOOL} shows the answers so far{stop}."
+    );
+    let tag = Tag::new("run").with("id", run).with("status", Status::Running.name()).maybe("job_id", job);
+    xml::envelope("agent_swarm_result", &(tag.empty() + &Tag::new("note").around(&note)))
+}
+
 /// The summary and the run come first, since DSH keeps the start of a result when it prunes old ones.
 fn head(run: &Run, file: &ResultsFile, settings: &Settings, scale: Scale) -> String {
     let (path, problem) = match file {
@@ -144,7 +155,7 @@ fn choose(lines: Vec<Line>, room: u64) -> (Vec<Line>, Vec<usize>) {
             shown.push(line);
         }
     }
-    shown.sort_by_key(|line| line.indexes.first().copied());
+    shown.sort_unstable_by_key(|line| line.indexes.first().copied());
     omitted.sort_unstable();
     (shown, omitted)
 }

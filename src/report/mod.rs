@@ -8,7 +8,7 @@ mod room;
 mod row;
 mod xml;
 
-pub use digest::{ResultsFile, digest};
+pub use digest::{ResultsFile, digest, receipt};
 pub use listing::{RUNS_PER_PAGE, Stored, interruption_notice, listing, status_text};
 pub use page::{Query, page};
 pub use results::results;

@@ -23,6 +23,7 @@ pub enum Shape {
     Prose,
     Name,
     Number,
+    Flag,
     List,
     Object,
 }
@@ -93,11 +94,13 @@ fn reshape(name: &'static str, shape: Shape, value: Value, notes: &mut Vec<Strin
         Shape::List => "a list",
         Shape::Object => "an object",
         Shape::Number => "a number",
+        Shape::Flag => "true or false",
         Shape::Prose | Shape::Name => "text",
     };
     let reshaped = match (shape, value) {
         (Shape::Name, Value::String(text)) => return Ok(text.trim().into()),
         (Shape::Name | Shape::Prose, Value::Number(number)) => number.to_string().into(),
+        (Shape::Flag, Value::String(text)) if let Ok(flag) = text.trim().to_lowercase().parse::<bool>() => flag.into(),
         (Shape::List | Shape::Object | Shape::Number, Value::String(text)) => serde_json::from_str(&text)
             .map_err(|error| BadArguments::NotJson { name, expected, problem: error.to_string() })?,
         (_, value) => return Ok(value),

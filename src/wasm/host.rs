@@ -124,6 +124,15 @@ impl Host {
         Ok(())
     }
 
+    #[wasm_bindgen(js_name = isBackground)]
+    pub fn is_background(
+        &self,
+        #[wasm_bindgen(unchecked_param_type = "unknown")] arguments: JsValue,
+        caller: &str,
+    ) -> Result<bool, JsError> {
+        Ok(self.engine.is_background(from_js(arguments)?, caller))
+    }
+
     #[wasm_bindgen(js_name = isIdle)]
     pub fn is_idle(&self) -> bool {
         self.engine.is_idle()
@@ -155,6 +164,10 @@ impl Host {
 
     pub fn digest(&self, run: &StoredRun, file: Ts<ResultsFile>) -> Result<String, JsError> {
         Ok(report::digest(&run.run()?, &file.to_rust()?, self.engine.settings()))
+    }
+
+    pub fn receipt(&self, run: &str, job: Option<String>) -> String {
+        report::receipt(run, job.as_deref())
     }
 
     pub fn wanted(

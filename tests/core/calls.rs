@@ -1,0 +1,117 @@
+use serde_json::{Value, json};
+use swarm::batch::{Prepared, prepare, template};
+use swarm::journal::Access;
+use swarm::settings::Settings;
+
+use crate::support::{batch, call, names, settings};
+
+fn prepared(arguments: Value, settings: &Settings) -> Prepared {
+    prepare(&call(arguments), &[], settings).unwrap()
+}
+
+fn two(more: Value) -> Value {
+    batch(names(2), more)
+}
+
+#[test]
+fn refusals_give_the_cause_and_the_mend() {
+    let calls = [
+        json!("{\"description\": \"cut off"),
+        two(json!({ "description": " " })),
+        two(json!({ "items": ["only"] })),
+        two(json!({ "items": names(1_001) })),
+        two(json!({ "items": "a.rs, b.rs" })),
+        two(json!({ "items": ["a", " "] })),
+        two(json!({ "items": ["a", { "path": "b" }] })),
+        two(json!({ "items": ["a", "b", "prompt_template"] })),
+        two(json!({ "items": ["a", { "item": "a", "model": "pro" }] })),
+        two(json!({ "prompt_template": null })),
+        two(json!({ "prompt_template": "Do {item}" })),
+        two(json!({ "prompt_template": "Do {{item}} for {{ focus }}" })),
+        two(json!({ "subagent_type": "explorer" })),
+        two(json!({ "subagent_type": "acp", "model": "pro" })),
+        two(json!({ "subagent_type": "acp", "budget_tokens": 10 })),
+        two(json!({ "model": "home/mini" })),
+        two(json!({ "model": "twin" })),
+        two(json!({ "model": "secondary" })),
+        two(json!({ "reasoning_effort": "max" })),
+        two(json!({ "budget_tokens": 0 })),
+        two(json!({ "concurrency": 4 })),
+        two(json!({ "promptTemplate": "{{item}}" })),
+        two(json!({ "resume_agent_ids": { "ghost": "Go on" } })),
+        json!({ "resume_run": "run-0badf00d" }),
+    ];
+    let refusals = calls.map(|arguments| prepare(&call(arguments), &[], &Settings::default()).unwrap_err().to_string());
+    insta::assert_snapshot!(refusals.join("\n"));
+}
+
+#[test]
+fn loose_calls_are_repaired_and_each_repair_is_noted() {
+    let arguments = json!({
+        "description": 2027,
+        "promptTemplate": "Do {{ Item }}",
+        "items": "[\"a\", 7, {\"item\": \"subagent_type\", \"model\": null, \"type\": \"\"}]",
+        "model": "",
+        "resume_agent_ids": {},
+        "budget_tokens": "5000",
+    });
+    let Prepared { run, budget, notes, .. } = prepared(json!(arguments.to_string()), &Settings::default());
+    let prompts: Vec<String> = run.plan.tasks.iter().map(|task| run.plan.whole_prompt(task)).collect();
+    assert_eq!(prompts, ["Do a", "Do 7", "Do subagent_type"]);
+    assert_eq!(budget, Some(5_000));
+    insta::assert_snapshot!(notes.join("\n"));
+}
+
+#[test]
+fn templates_are_filled_in_one_pass_and_keep_code() {
+    for (template, filled) in [
+        ("{{item}} and {{ item }}", "{{item}} and {{item}}"),
+        ("{{{item}}}", "{{{item}}}"),
+        (r"src\{{item}}", r"src\{{item}}"),
+        (r"\{{name}} ${{ matrix.os }} {{ a: 1 }} {{}} {{item}}", "{{name}} ${{ matrix.os }} {{ a: 1 }} {{}} {{item}}"),
+    ] {
+        prepared(two(json!({ "prompt_template": template })), &Settings::default());
+        assert_eq!(template::fill(template, "{{item}}"), filled);
+    }
+    assert_eq!(template::fill("审查 {{item}}。{{", "$& 文件"), "审查 $& 文件。{{");
+}
+
+#[test]
+fn types_ignore_case_and_keep_their_access() {
+    let mapping = settings(json!({ "modelMappingEnabled": true, "modelMapping": [
+        { "type": "Explore", "model": "pro" }, { "type": "writer", "model": "pro" },
+    ] }));
+    for (name, provider, access) in [
+        ("EXPLORE", "spawn", Access::ReadOnly),
+        ("Plain", "spawn", Access::None),
+        ("Writer", "spawn", Access::Full),
+        ("Fork", "fork", Access::Full),
+    ] {
+        let kind = prepared(two(json!({ "subagent_type": name })), &mapping).run.plan.kind;
+        assert_eq!((kind.provider.as_str(), kind.access), (provider, access));
+    }
+}
+
+#[test]
+fn models_are_found_by_id_or_path_and_keep_the_leads_effort_where_they_have_it() {
+    for (name, route, effort) in [
+        ("Pro", "home/pro", Some("high")),
+        ("router/pro", "router/pro", None),
+        ("lab/mini", "router/lab/mini", None),
+        ("router/lab/mini", "router/lab/mini", None),
+        ("silent/anything", "silent/anything", None),
+        ("primary", "home/flash", Some("high")),
+    ] {
+        let model = prepared(two(json!({ "model": name })), &Settings::default()).model;
+        assert_eq!((model.route().to_string().as_str(), model.reasoning_effort.as_deref()), (route, effort));
+    }
+}
+
+#[test]
+fn a_call_can_only_lower_the_budget() {
+    let capped = settings(json!({ "budgetTokens": 500 }));
+    let budget = |more| prepared(two(more), &capped).budget;
+    assert_eq!(budget(json!({})), Some(500));
+    assert_eq!(budget(json!({ "budget_tokens": 900 })), Some(500));
+    assert_eq!(budget(json!({ "budget_tokens": 100 })), Some(100));
+}

@@ -1,0 +1,54 @@
+use serde_json::json;
+use swarm::batch::prepare;
+use swarm::journal::{self, Pause, Status};
+use swarm::report;
+use swarm::settings::Settings;
+
+use crate::support::call;
+
+/// Every later release must read this file. Never regenerate it: a new format gets a new sample.
+const VERSION_1: &str = include_str!("samples/run-v1.jsonl");
+
+#[test]
+fn a_stored_run_of_version_1_opens_whole() {
+    let run = journal::read(VERSION_1.as_bytes()).unwrap().unattended();
+    assert_eq!(run.status, Status::Paused(Pause::Crashed));
+    insta::assert_snapshot!(report::results(&run));
+}
+
+#[test]
+fn it_opens_when_cut_at_any_byte_after_the_plan() {
+    let plan = VERSION_1.find('\n').unwrap() + 1;
+    let completed =
+        (plan..=VERSION_1.len()).map(|end| journal::read(&VERSION_1.as_bytes()[..end]).unwrap().counts().completed);
+    assert!(completed.is_sorted());
+}
+
+#[test]
+fn damage_and_newer_versions_are_named() {
+    let problem = |text: String| journal::read(text.as_bytes()).unwrap_err().to_string();
+    assert!(problem(VERSION_1.replacen("\"opened\"", "\"open", 1)).starts_with("line 2 of its journal is damaged"));
+    assert!(problem("{\"version\":99,\"plan\":7}\n".into()).contains("version 99"));
+}
+
+#[test]
+fn the_search_phrases_match_what_is_written() {
+    let entries = VERSION_1.lines().skip(1).map(|line| journal::entry_line(&serde_json::from_str(line).unwrap()));
+    let written: String = entries.collect();
+    for phrase in [journal::started_phrase("worker-b"), journal::opened_phrase("lead", "call-1")] {
+        assert!(VERSION_1.contains(&phrase) && written.contains(&phrase), "{phrase}");
+    }
+}
+
+#[test]
+fn a_resumed_run_follows_the_leads_new_model_and_takes_no_new_work() {
+    let resume = |arguments| {
+        let mut call = call(arguments);
+        call.caller.model.model = "pro".into();
+        prepare(&call, &[VERSION_1.into()], &Settings::default())
+    };
+    assert_eq!(resume(json!({ "resume_run": "run-3f9a61c2" })).unwrap().model.model, "pro");
+    assert!(resume(json!({ "resume_run": "run-3f9a61c2", "items": ["a.rs", "b.rs"] })).is_ok());
+    let refusal = resume(json!({ "resume_run": "run-3f9a61c2", "items": ["z.rs"] })).unwrap_err();
+    assert!(refusal.to_string().contains("cannot take new items"));
+}

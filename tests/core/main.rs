@@ -1,0 +1,11 @@
+//! The parts of the core that need no clock.
+#![allow(clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
+
+mod calls;
+mod faults;
+mod journal;
+mod reports;
+mod runs;
+mod settings;
+#[path = "../support/mod.rs"]
+mod support;

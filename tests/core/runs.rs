@@ -1,0 +1,37 @@
+//! Runs built fact by fact.
+
+use serde_json::{Value, json};
+use swarm::batch::prepare;
+use swarm::journal::{Cause, Ending, Entry, Fact, Outcome, Run, Status};
+use swarm::settings::Settings;
+
+use crate::support::{batch, call};
+
+pub fn answered(text: &str) -> Option<Ending> {
+    Some(Ending { outcome: Outcome::Completed, text: text.into(), cause: None })
+}
+
+pub fn failed(cause: &str) -> Option<Ending> {
+    Some(Ending { outcome: Outcome::Failed, text: String::new(), cause: Some(Cause::Error(cause.into())) })
+}
+
+/// A closed run. A task without an ending never started.
+pub fn closed(items: Value, endings: Vec<Option<Ending>>, status: Status) -> Run {
+    let prepared = prepare(&call(batch(items, json!({}))), &[], &Settings::default()).unwrap();
+    let (mut run, model) = (prepared.run, prepared.model);
+    let mut apply = |fact| run.apply(Entry { at: 0, fact });
+    apply(Fact::Opened {
+        session: "lead".into(),
+        call: "call-1".into(),
+        model: model.clone(),
+        budget: None,
+        only: None,
+    });
+    for (task, ending) in endings.into_iter().enumerate() {
+        let Some(ending) = ending else { continue };
+        apply(Fact::Started { task, agent: format!("{task:036}"), model: Some(model.clone()), message: None });
+        apply(Fact::Ended { task, ending });
+    }
+    apply(Fact::Closed { status });
+    run
+}

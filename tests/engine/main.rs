@@ -1,0 +1,11 @@
+//! The whole engine in virtual time, against a simulated DSH and provider.
+#![allow(clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
+
+mod ledger;
+mod properties;
+#[path = "../provider/mod.rs"]
+mod provider;
+mod scenarios;
+#[path = "../support/mod.rs"]
+mod support;
+mod world;
