@@ -36,6 +36,7 @@ case $command in
   test)
     [ $# -gt 0 ] || need_rust linters_ok
     need_hosts ${SWARM_HOST:-}
+    need_chromium
     need_tarball
     build_forced_panic
     [ $# -gt 0 ] || lint_and_test_sources
@@ -49,6 +50,10 @@ case $command in
     ;;
   # The demo and the benchmark choose their hosts from their own arguments.
   hosts) need_hosts "$@" ;;
+  chromium)
+    need_chromium
+    echo "$SWARM_CHROMIUM"
+    ;;
   help | --help | -h) usage ;;
   *)
     usage >&2

@@ -8,7 +8,7 @@ export default defineConfig({
       {
         test: {
           name: 'hosts',
-          include: ['tests/{e2e,rig}/**/*.test.ts'],
+          include: ['tests/{e2e,gui,rig}/**/*.test.ts'],
           globalSetup: 'tests/rig/global-setup.ts',
           testTimeout: 120_000,
           hookTimeout: 60_000,

@@ -1,9 +1,9 @@
 import type { ScriptedModel } from '../tests/model/server.ts'
-import type { Script } from '../tests/model/types.ts'
+import type { Request, Script } from '../tests/model/types.ts'
 import { parseEnvelope } from '../tests/rig/envelope.ts'
 import { Headless } from '../tests/rig/headless.ts'
 import type { Host } from '../tests/rig/hosts.ts'
-import { call, lead, leadSaw, taskOf, toolResultsOf, workerLog } from '../tests/rig/scripts.ts'
+import { call, lead, leadSaw, promptsOf, toolResultsOf, workerLog } from '../tests/rig/scripts.ts'
 
 const IN_FLIGHT = 12
 const REQUEST_MS = 600
@@ -22,11 +22,17 @@ function describe(listing: string) {
   return `${lines} lines${names.length > 0 ? `; ${names.slice(0, 3).join(', ')}${more}` : ''}`
 }
 
-const worker: Script = (request) => {
-  const [listing] = toolResultsOf(request)
-  const path = taskOf(request).split(INSTRUCTION)[1].split('\n')[0]
-  return { ...(listing ? { text: describe(listing) } : call('read', { file_path: path })), durationMs: REQUEST_MS }
-}
+export const pathOf = (request: Request) => promptsOf(request).join('\n').split(INSTRUCTION)[1].split('\n')[0]
+
+export const reader =
+  (durationMs: () => number): Script =>
+  (request) => {
+    const [listing] = toolResultsOf(request)
+    return {
+      ...(listing ? { text: describe(listing) } : call('read', { file_path: pathOf(request) })),
+      durationMs: durationMs(),
+    }
+  }
 
 function traffic(model: ScriptedModel) {
   const count = (outcome: string) => workerLog(model).filter((entry) => entry.outcome === outcome).length
@@ -44,22 +50,38 @@ function print(result: string, model: ScriptedModel) {
   console.log(`The scripted provider: ${traffic(model)}, at most ${model.peakInFlight} in flight.`)
 }
 
-export async function scriptedDemo(host: Host, files: Record<string, string>) {
+/** The batch that both forms of the demo run, and the provider that it runs against. */
+export function survey(host: Host, files: Record<string, string>, description = 'Survey the source files') {
   const items = Object.keys(files)
     .filter((path) => SOURCE.test(path))
     .slice(0, MOST_FILES)
   const batch = call('swarm_batch', {
-    description: 'Survey the source files',
+    description,
     prompt_template: `${INSTRUCTION}{{item}}`,
     subagent_type: 'explore',
     items,
   })
-  console.log(`THE MODEL IS SCRIPTED: a local program plays it, with no key and no cost. The rest is real:
+  const preface = `THE MODEL IS SCRIPTED: a local program plays it, with no key and no cost. The rest is real:
 DSH ${host.version}, the installed plugin, and ${items.length} workers that each read one of this repository's files.
-The provider takes ${REQUEST_MS} ms a request and allows ${IN_FLIGHT} in flight, which the plugin has to find out.\n`)
+The provider allows ${IN_FLIGHT} requests in flight, which the plugin has to find out.\n`
+  return {
+    items,
+    batch,
+    preface,
+    options: { files, limits: { inFlight: IN_FLIGHT }, permission: 'read-only' as const },
+  }
+}
 
-  const limits = { inFlight: IN_FLIGHT }
-  const dsh = await new Headless(host, { files, limits, permission: 'read-only', script: lead([batch], worker) }).open()
+export async function scriptedDemo(host: Host, files: Record<string, string>) {
+  const { items, batch, preface, options } = survey(host, files)
+  console.log(preface)
+  const dsh = await new Headless(host, {
+    ...options,
+    script: lead(
+      [batch],
+      reader(() => REQUEST_MS),
+    ),
+  }).open()
   const progress = setInterval(() => console.log(`  ${traffic(dsh.model)}, ${dsh.model.inFlight} in flight`), 2000)
   const { code, stderr } = await dsh.run('Survey the source files.')
   clearInterval(progress)

@@ -10,6 +10,7 @@ import type { HeldRun } from './store/store.ts'
 interface Drive {
   lead: Agent
   run: HeldRun
+  callId: string
   /** Resolves with the cause, if the core crashed. */
   closed: PromiseWithResolvers<string | undefined>
   /** DSH tracks the acting agent by async context, and callbacks fire in the context of whichever event came last. */
@@ -34,13 +35,25 @@ export class Drives {
     return [...this.#open].find(([, drive]) => drive.run.id === runId)?.[0]
   }
 
+  /** The run that a tool call is driving. A call made from a program has that program's id, then a colon. */
+  runOf(session: string, call: string) {
+    const isIt = ({ lead, callId }: Drive) => lead.id === session && `${call}:`.startsWith(`${callId}:`)
+    return [...this.#open.values()].findLast(isIt)?.run.id
+  }
+
   /** Throws a refusal at once. Resolves when the run closes, with the cause if the core crashed. */
   open(lead: Agent, run: HeldRun, call: Call, journals: Uint8Array[], signal: AbortSignal) {
     const drive = ++this.#lastId
     const closed = Promise.withResolvers<string | undefined>()
     const cancel = () => this.#core().send({ controlled: { drive, control: 'cancel' } })
     signal.throwIfAborted()
-    this.#open.set(drive, { lead, run, closed, inCallContext: AsyncLocalStorage.snapshot() })
+    this.#open.set(drive, {
+      lead,
+      run,
+      callId: call.caller.callId,
+      closed,
+      inCallContext: AsyncLocalStorage.snapshot(),
+    })
     try {
       this.#core().ask((host) => host.open(now(), drive, call, journals))
     } catch (error) {

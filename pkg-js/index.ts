@@ -13,6 +13,7 @@ import { registerCommand } from './tools/command.ts'
 import { keepBatchesAlone } from './tools/exclusive.ts'
 import { announceInterruptedRuns } from './tools/recovery.ts'
 import { resultsTool } from './tools/results.ts'
+import { serveGui } from './web/routes.ts'
 
 export { Config } from './dsh/settings.ts'
 export const name = 'swarm'
@@ -41,6 +42,7 @@ export function apply(ctx: Context, config?: object) {
       .then(() => mounted?.dispose())
       .then(mount)
   })
+  serveGui(ctx, () => ({ surface, swarm }))
 }
 
 function register(ctx: Context, settings: unknown, surface: Surface) {

@@ -18,7 +18,8 @@ export class Swarm {
   readonly drives: Drives
   readonly stores: Stores
   readonly background: Background
-  readonly #ctx: Context
+  readonly ctx: Context
+  isUnloaded = false
   readonly #tickets = new Tickets()
   readonly #workers: Workers
   readonly #requests: Requests
@@ -48,7 +49,7 @@ export class Swarm {
       tickets.releaseAll()
       drives.abandon(cause)
     })
-    this.#ctx = ctx
+    this.ctx = ctx
     this.drives = drives
     this.#workers = workers
     this.#requests = requests
@@ -61,7 +62,7 @@ export class Swarm {
       ...this.#workers.listen(),
       ...this.#requests.listen(),
       ...this.background.listen(),
-      queueShellCommands(this.#ctx, this.core, this.#tickets),
+      queueShellCommands(this.ctx, this.core, this.#tickets),
     ]
   }
 
@@ -76,6 +77,7 @@ export class Swarm {
     this.core.send({ unloading: {} })
     const settled = Promise.allSettled([...this.#calls, this.#workers.gone()])
     await Promise.race([settled, sleep(UNLOAD_PATIENCE_MS, undefined, { ref: false })])
+    this.isUnloaded = true
     this.#tickets.releaseAll()
     this.core.dispose()
     this.stores.dispose()

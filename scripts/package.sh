@@ -45,6 +45,19 @@ build() {
   wasm-opt -Os generated/core_bg.wasm -o lib/core.wasm
   esbuild pkg-js/index.ts --bundle --format=esm --platform=node --target=node22 --external:'@deepseek-ai/*' \
     --outfile=lib/index.js --log-level=warning
+  build_client
+}
+
+# Both files are CommonJS inside a function, through whose `require` DSH lends its React and its components.
+build_client() {
+  local flags=(--bundle --minify --format=cjs --target=es2022 --charset=utf8 --loader:.css=text --log-level=warning
+    --external:react --external:react-dom --external:react/jsx-runtime --external:'@deepseek-ai/*'
+    --define:process.env.NODE_ENV='"production"')
+  local factory='(require)=>{var module={exports:{}};' end='return module.exports}'
+  esbuild client/index.tsx "${flags[@]}" --outfile=lib/client.js \
+    --banner:js="window.__ModuleLoader__.load({id:\"dsh-swarm-wasm\",factory:$factory" --footer:js="$end});"
+  esbuild client/views.ts "${flags[@]}" --outfile=lib/views.js \
+    --banner:js="export default $factory" --footer:js="$end"
 }
 
 # A target directory of its own, or each of the two builds would undo the other.

@@ -93,6 +93,21 @@ need_python() {
   from_conda python_ok python=3.12 || fail "missing Python 3.10 or later with venv. Install that, or micromamba."
 }
 
+chromium_ok() {
+  local name
+  for name in chromium chromium-browser google-chrome; do
+    "$name" --version >/dev/null 2>&1 && export SWARM_CHROMIUM=$(command -v "$name") && return
+  done
+  return 1
+}
+need_chromium() {
+  [ -n "${SWARM_CHROMIUM:-}" ] || chromium_ok ||
+    { [ "$(id -u)" = 0 ] && has apt-get && say "Installing Chromium with apt-get" &&
+      { apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium; } >&2 &&
+      chromium_ok; } ||
+    fail "missing Chromium. Put chromium or google-chrome on PATH, or its path in SWARM_CHROMIUM."
+}
+
 # Without --ignore-scripts, npm would run `prepare`, which is this build.
 need_packages() {
   npm ls --include=dev >/dev/null 2>&1 || npm ci --include=dev --ignore-scripts >&2

@@ -12,6 +12,7 @@ pub mod model;
 pub mod report;
 pub mod settings;
 pub mod tools;
+pub mod view;
 #[cfg(target_arch = "wasm32")]
 mod wasm;
 mod whole;

@@ -1,6 +1,6 @@
 import type { History } from '../../generated/core.js'
 import { textOf } from './messages.ts'
-import type { Agent, Context, Session, SessionEvent } from './types.ts'
+import type { Agent, Context, Session } from './types.ts'
 
 export const eventsOf = (session: Session) => session.snapshotEvents?.() ?? session.events ?? []
 
@@ -12,17 +12,26 @@ export function rootOf(ctx: Context, agent: Agent): Agent {
   return parent ? rootOf(ctx, parent) : agent
 }
 
-async function storedEvents(ctx: Context, id: string): Promise<readonly SessionEvent[] | undefined> {
+async function stored(ctx: Context, id: string) {
   const observation = await ctx.get('sessionQuery')?.observeSession?.(id, {})
-  if (!observation) return (await ctx.get('sessionPersistence')?.inspect?.(id))?.events
-  const { events } = observation
+  if (!observation) return ctx.get('sessionPersistence')?.inspect?.(id)
+  const { events, header } = observation
   observation[Symbol.dispose]()
-  return events
+  return { events, meta: header }
 }
+
+/** A session's workspace, without waking its agent. */
+export async function workspaceOfSession(ctx: Context, id: string) {
+  const agent = ctx.get('agents')?.get(id)
+  return agent ? workspaceOf(agent) : (await stored(ctx, id).catch(() => undefined))?.meta.cwd
+}
+
+/** A root session's agent, woken as DSH's own API wakes it. That starts no turn. */
+export const wake = async (ctx: Context, id: string) => ctx.get('typert')?.lookups.get('agent')?.resolve(id)
 
 /** What DSH has kept of a worker, from the message that gave it its task onward. */
 export async function historyOf(ctx: Context, agent: string, message?: string): Promise<History> {
-  const events = await storedEvents(ctx, agent).catch(() => undefined)
+  const events = (await stored(ctx, agent).catch(() => undefined))?.events
   if (!events) return 'gone'
   const start = events.findIndex((event) => event.type === 'user/message' && event.data.id === message)
   if (start < 0) return 'withoutTask'

@@ -1,6 +1,7 @@
 // The part of DSH that the plugin uses. Importing DSH's own packages would load a second copy of them, which breaks
 // the host. Members that only some releases have are optional.
 
+import type { IncomingMessage, ServerResponse } from 'node:http'
 import type { Failure, Model } from '../../generated/core.js'
 
 export type Disposer = () => unknown
@@ -177,14 +178,29 @@ export interface Services {
       handler(call: { agent: Agent; rawInput: string }): Promise<{ kind: 'success'; text: string }>
     }): Disposer
   }
+  /** 0.2 has `fetch`. */
+  connection: {
+    fetch?: {
+      register(route: {
+        path: string
+        methods: string[]
+        requestBody: 'buffered'
+        fetch(request: Request): Promise<Response>
+      }): Disposer
+    }
+    requestRejection?(request: IncomingMessage): number | undefined
+  }
   dshHomePath: (...parts: string[]) => string
   headlessStartup: object
   /** Only releases that have `events` take a job's owner by id. */
   jobs: { events?: object; start(job: object): string }
   llm: Llm
-  sessionPersistence: { inspect?(id: string): Promise<{ events: readonly SessionEvent[] }> }
+  sessionPersistence: { inspect?(id: string): Promise<{ events: readonly SessionEvent[]; meta: Session['header'] }> }
   sessionQuery: {
-    observeSession?(id: string, options: object): Promise<{ events: readonly SessionEvent[] } & Disposable>
+    observeSession?(
+      id: string,
+      options: object,
+    ): Promise<{ events: readonly SessionEvent[]; header: Session['header'] } & Disposable>
   }
   sessions: { flush(session: Session): Promise<void> }
   settings: {
@@ -201,12 +217,21 @@ export interface Services {
     guard(guard: (call: ToolCall) => string | undefined): Disposer
     presentAs?(mode: 'native'): Disposer
   }
+  typert: { lookups: { get(kind: 'agent'): { resolve(id: string): Promise<Agent | undefined> } | undefined } }
   userQuestions: {
     ask(request: {
       agent: Agent
       signal: AbortSignal
       questions: { id: string; question: string; options: { label: string }[] }[]
     }): Promise<{ answers: { selected: string[]; custom?: string }[] }>
+  }
+  webRuntime: { trustedHosts?: string[] }
+  webServer: {
+    register(route: {
+      kind: 'exact'
+      path: string
+      handler(request: IncomingMessage, response: ServerResponse): Promise<void>
+    }): Disposer
   }
 }
 

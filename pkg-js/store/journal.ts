@@ -1,4 +1,4 @@
-import { appendFileSync, closeSync, fdatasync, ftruncateSync, openSync, readFileSync } from 'node:fs'
+import { appendFileSync, closeSync, fdatasync, ftruncateSync, openSync, readFileSync, readSync } from 'node:fs'
 import { promisify } from 'node:util'
 import { describe } from '../dsh/messages.ts'
 
@@ -17,7 +17,7 @@ export class Journal {
 
   constructor(path: string) {
     this.#path = path
-    this.#file = openSync(path, 'a', 0o600)
+    this.#file = openSync(path, 'a+', 0o600)
     this.#size = readFileSync(path).lastIndexOf('\n') + 1
     // A new line must not be glued to one that a crash tore.
     ftruncateSync(this.#file, this.#size)
@@ -61,6 +61,13 @@ export class Journal {
 
   read() {
     return Buffer.concat([readFileSync(this.#path).subarray(0, this.#size), ...this.#unwritten])
+  }
+
+  /** What follows the first `offset` bytes, without reading those. */
+  since(offset: number) {
+    const written = Buffer.alloc(Math.max(this.#size - offset, 0))
+    readSync(this.#file, written, { position: offset })
+    return Buffer.concat([written, Buffer.concat(this.#unwritten).subarray(Math.max(offset - this.#size, 0))])
   }
 
   close() {

@@ -5,7 +5,7 @@ mod listing;
 mod page;
 mod results;
 mod room;
-mod row;
+pub(crate) mod row;
 mod xml;
 
 pub use digest::{ResultsFile, digest, receipt};

@@ -42,7 +42,7 @@ impl StoredRun {
         (self.id(), journal::read(&self.journal()).map(|run| if self.is_attended() { run } else { run.unattended() }))
     }
 
-    fn run(&self) -> Result<Run, Refusal> {
+    pub(super) fn run(&self) -> Result<Run, Refusal> {
         let (run, read) = self.read();
         read.map_err(|problem| Refusal::Unreadable { run, problem })
     }
@@ -67,7 +67,7 @@ pub fn surface(
 
 #[wasm_bindgen]
 pub struct Host {
-    engine: Engine,
+    pub(super) engine: Engine,
     callbacks: Object,
 }
 

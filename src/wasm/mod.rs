@@ -1,5 +1,7 @@
 //! The only place with JavaScript types. Nothing here decides anything.
 
+mod browser;
+mod feed;
 mod host;
 
 use js_sys::Function;

@@ -11,6 +11,8 @@ export function tarball(): string {
   return resolve(process.env.SWARM_TARBALL!)
 }
 
+export const chromiumPath = () => process.env.SWARM_CHROMIUM || build('chromium').trim()
+
 export function installHosts(hosts: { name: string }[]) {
   build('hosts', ...hosts.map((host) => host.name))
 }

@@ -19,6 +19,8 @@ export interface Host {
   outboundRows: { headless: string[]; web: string[] }
   webEnv: Record<string, string>
   connect: Connect
+  /** Where the GUI records that its first-visit notice was read. */
+  welcomeNotice: { namespace: string; version: string }
   /** Rows that let the headless profile's `workflow` tool run this many agents at once. */
   workflowPool(size: number): Row[]
 }
@@ -43,6 +45,7 @@ export const allHosts: Host[] = [
     outboundRows: { headless: ['web-search-deepseek'], web: ['web-search-deepseek'] },
     webEnv: {},
     connect: connect01,
+    welcomeNotice: { namespace: 'ui-onboarding', version: '2026-08-13.1' },
     workflowPool: (size) => [
       { id: 'workflow-worker-thread', config: { provider: 'spawn', maxConcurrentAgents: size } },
     ],
@@ -61,6 +64,7 @@ export const allHosts: Host[] = [
     },
     webEnv: { NODE_OPTIONS: `--require ${JSON.stringify(join(import.meta.dirname, 'picker-hook.cjs'))}` },
     connect: connect02,
+    welcomeNotice: { namespace: 'ui-settings-general', version: '2026-09-28.1' },
     workflowPool: (size) => [
       { id: 'workflow-ptc', config: { provider: 'spawn', maxConcurrentAgents: size } },
       { id: 'ptc-runtime', config: { maxPendingCalls: 512 } },

@@ -25,6 +25,7 @@ export interface WebApi {
   session(method: 'create' | 'cancel' | 'selectModel' | 'prompt', request: object): Promise<any>
   command(sessionId: string, line: string): Promise<any>
   updateSettings(ns: string, patch: object): Promise<unknown>
+  addWorkspace(path: string): Promise<{ workspace: { workspaceId: string } }>
   history(sessionId: string): Promise<SessionEvent[]>
   sessions(): Promise<{ sessionId: string; parentSessionId?: string; running: boolean }[]>
   /** From when this resolves, the listener gets the session's events. */
@@ -80,6 +81,7 @@ export const connect01: Connect = async (url, listener) => {
     session: (method, request) => rpc(`session.${method}`, request),
     command: (agentId, line) => rpc('commands/execute', { args: { agentId, line, images: [] } }),
     updateSettings: (ns, patch) => rpc('settings.update', { ns, patch }),
+    addWorkspace: (path) => rpc('workspace.create', { path }),
     history: async (sessionId) =>
       (await rpc('session.history', { sessionId, ...WHOLE_HISTORY })).events.map((record: any) => record.event),
     sessions: async () => (await rpc('session.list', {})).items,
@@ -123,6 +125,7 @@ export const connect02: Connect = async (url, listener) => {
       call(`session/${method}`, { request: method === 'prompt' ? { requestId: randomUUID(), ...request } : request }),
     command: (agentId, line) => call('commands/execute', { agentId, line, submittedAttachments: [] }),
     updateSettings: (ns, patch) => call('settings/update', { ns, patch }),
+    addWorkspace: (path) => call('workspace/create', { request: { path } }),
     history: async (sessionId) => (await follow(sessionId, WHOLE_HISTORY)).records.map((record: any) => record.event),
     sessions: async () => (await call('session/list', { _request: {} })).items,
     follow: (sessionId) => follow(sessionId, {}, ({ event }) => event && listener.event(sessionId, event)),

@@ -16,6 +16,13 @@ const IN_PAGE_PICKER = [
   },
 ]
 
+interface Place {
+  preset?: string
+  cwd?: string
+  /** From `prepareGui`, for a session that the GUI lists. */
+  workspaceId?: string
+}
+
 export class Web extends Home {
   /** For a browser; on 0.2 it carries the login token. A restart changes this, `process` and `api`. */
   url = ''
@@ -35,8 +42,8 @@ export class Web extends Home {
     return this
   }
 
-  async start() {
-    this.process = this.boot(['--no-open', '--port', '0'], IN_PAGE_PICKER, this.host.webEnv)
+  async start(port = '0') {
+    this.process = this.boot(['--no-open', '--port', port], IN_PAGE_PICKER, this.host.webEnv)
     this.url = await this.until(() => this.process.stdout.match(/(http:\/\/127\.0\.0\.1:\d+\S*)\s/)?.[1])
     this.api = await this.host.connect(this.url, {
       event: (sessionId, event) => this.#sessions.get(sessionId)?.live.push(event),
@@ -50,11 +57,19 @@ export class Web extends Home {
     await this.start()
   }
 
-  async createSession({ preset, cwd = this.workspace }: { preset?: string; cwd?: string } = {}) {
-    const { sessionId } = await this.api.session('create', { cwd, agentPreset: preset })
+  async createSession({ preset, cwd = this.workspace, workspaceId }: Place = {}) {
+    const place = workspaceId ? { workspaceId } : { cwd }
+    const { sessionId } = await this.api.session('create', { ...place, agentPreset: preset })
     const session = new Session(this, sessionId)
     this.#sessions.set(sessionId, session)
     return session
+  }
+
+  /** Does what a first visit asks of the user: dismisses the welcome notice, and adds the workspace. Returns its id. */
+  async prepareGui() {
+    const { namespace, version } = this.host.welcomeNotice
+    await this.updateSettings({ welcomeNoticeVersion: version }, namespace)
+    return (await this.api.addWorkspace(this.workspace)).workspace.workspaceId
   }
 
   updateSettings(patch: object, namespace = 'swarm') {

@@ -1,0 +1,61 @@
+// A tool call's card: the live one where that can be had, and otherwise the plain result with the reason.
+
+import { type ReactNode, useMemo } from 'react'
+import type { CallBlock, Content, Context, SlotProps } from '../dsh.ts'
+import { Heading, Notice } from '../parts.tsx'
+import { useViews } from './loader.ts'
+import { Boundary } from './slot.tsx'
+
+/** Calls that were cut off, whose run may exist although their result does not name it. */
+const CUT_OFF = ['TOOL_OUTCOME_UNKNOWN', 'ABORTED']
+
+export interface CallProps extends SlotProps {
+  ctx: Context
+  callId: string
+  /** Absent until the call returns. */
+  result?: string
+  plain(problem?: string, retry?: () => void): ReactNode
+}
+
+const textOf = (content: Content[] = []): string => content.map((it) => it.text ?? textOf(it.content)).join('')
+
+function titleOf(args = '') {
+  try {
+    const { description } = JSON.parse(args)
+    return typeof description === 'string' ? description : ''
+  } catch {
+    return ''
+  }
+}
+
+export function CallCard({ block, ...props }: { ctx: Context; callId: string; block: CallBlock } & SlotProps) {
+  const { t } = props
+  const args = block.argsRaw ?? block.call?.argsRaw
+  const title = useMemo(() => titleOf(args), [args]) || t('run')
+  const result = block.kind ? textOf(block.content) : undefined
+  const isRefused = result !== undefined && !result.includes('<run id=') && !CUT_OFF.includes(block.error?.code ?? '')
+  const waiting = t(result === undefined ? 'starting' : 'loading')
+  const plain: CallProps['plain'] = (problem, retry) => (
+    <section className="swarm swarm-card" aria-label={title} data-mood={isRefused ? 'refused' : 'plain'}>
+      <Heading title={title}>{isRefused ? t('refused') : problem ? t('plain') : waiting}</Heading>
+      {problem && (
+        <Notice tone="warn" action={retry && { label: t('tryAgain'), run: retry }}>
+          {t('unavailable', { problem })}
+        </Notice>
+      )}
+      {(problem || isRefused) && result && <pre className="swarm-plain">{result}</pre>}
+    </section>
+  )
+  // While the model is still writing the call, 0.2 gives no arguments.
+  if (isRefused || (args === undefined && result === undefined)) return plain()
+  return (
+    <Boundary fallback={plain}>
+      <Live {...props} result={result} plain={plain} />
+    </Boundary>
+  )
+}
+
+function Live(props: CallProps) {
+  const { views, problem, retry } = useViews()
+  return views ? <views.RunCard {...props} /> : props.plain(problem, retry)
+}

@@ -1,0 +1,78 @@
+import type { CallBlock, ChatEvent, Context, SlotProps } from '../dsh.ts'
+import { Icon } from '../icons.tsx'
+import { CallCard } from './call.tsx'
+import { CommandCard } from './command.tsx'
+import { slot } from './slot.tsx'
+
+const NODE = 'swarm-run'
+
+interface Shown {
+  callId: string
+  block: CallBlock
+}
+
+interface Match {
+  event: ChatEvent
+  location: unknown
+}
+
+export function registerCards(ctx: Context, tool: string, command?: string) {
+  const withNode = new Set<string>()
+  slot(ctx, 'tool.call.toolview', { key: tool }, ({ callId, block, sessionId, t }: Shown & SlotProps) =>
+    withNode.has(callId) ? (
+      <p className="swarm swarm-stub">
+        <Icon name="swarm" />
+        {t('stub')}
+      </p>
+    ) : (
+      <CallCard {...{ ctx, callId, block, sessionId, t }} />
+    ),
+  )
+  if (command) slot(ctx, 'conversation.chat.commandview', { key: command }, CommandCard)
+
+  // DSH 0.2 folds tool views away, so there the card is a chat node, made from the same two events.
+  ctx.inject(['uiConversation'], (ctx) => {
+    ctx.uiConversation.events.register(chatNode(tool, withNode))
+    slot(
+      ctx,
+      'conversation.chat.node',
+      { key: NODE },
+      ({ node, sessionId, t }: { node: { data: Shown } } & SlotProps) => (
+        <CallCard {...{ ctx, sessionId, t }} {...node.data} />
+      ),
+    )
+  })
+}
+
+const chatNode = (tool: string, started: Set<string>) => ({
+  kind: NODE,
+  target: 'chat',
+  match({ type, data }: ChatEvent) {
+    if (type === 'tool/call' && data.name === tool) return { id: data.callId, role: 'start' }
+    const id = type === 'tool/result' && data.message?.source.callId
+    return id ? { id, role: 'update' } : null
+  },
+  start(_: unknown, { event: { data } }: Match): Shown {
+    const callId = data.callId ?? ''
+    started.add(callId)
+    return { callId, block: { argsRaw: data.arguments } }
+  },
+  update: ({ state }: { state: Shown }, { event: { data } }: Match): Shown => ({
+    ...state,
+    block: { ...state.block, kind: 'tool-result', content: data.message?.content, error: data.error },
+  }),
+  buildViewNode: ({ key, id, state, start }: { key: string; id: string; state: Shown; start?: Match }) =>
+    start
+      ? {
+          key,
+          id,
+          kind: NODE,
+          target: 'chat',
+          data: state,
+          anchorSeq: start.event.seq,
+          location: start.location,
+          visibility: 'visible',
+          groupTree: 'turn',
+        }
+      : null,
+})

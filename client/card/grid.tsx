@@ -1,0 +1,61 @@
+// Every task at a glance. One path per state, so ten thousand tasks are still six elements.
+
+import { type MouseEvent, useEffect, useMemo, useRef, useState } from 'react'
+import { STATES, useCard } from './model.ts'
+
+const MOST_HEIGHT = 84
+const [LARGEST, SMALLEST] = [18, 3]
+
+export function Grid() {
+  const { t, summary, choices, choose, row } = useCard()
+  const { cells } = summary
+  const frame = useRef<HTMLDivElement>(null)
+  const [width, setWidth] = useState(0)
+  const [hovered, setHovered] = useState<number>()
+  useEffect(() => {
+    const observer = new ResizeObserver(([entry]) => setWidth(entry.contentRect.width))
+    if (frame.current) observer.observe(frame.current)
+    return () => observer.disconnect()
+  }, [])
+
+  const fitting = Math.min(LARGEST, Math.max(SMALLEST, Math.sqrt((width * MOST_HEIGHT) / cells.length)))
+  const columns = Math.max(1, Math.round(width / fitting))
+  const lines = Math.ceil(cells.length / columns)
+  const paths = useMemo(() => {
+    const paths = STATES.map(() => '')
+    for (let at = 0; at < cells.length; at++)
+      paths[+cells[at]] += `M${(at % columns) * 10 + 3} ${Math.floor(at / columns) * 10 + 3}h4v4h-4z`
+    return paths
+  }, [cells, columns])
+
+  const taskAt = ({ currentTarget, clientX, clientY }: MouseEvent) => {
+    const box = currentTarget.getBoundingClientRect()
+    const step = box.width / columns
+    const index = Math.floor((clientY - box.top) / step) * columns + Math.floor((clientX - box.left) / step)
+    return index >= 0 && index < cells.length ? index : undefined
+  }
+  const reveal = (index?: number) =>
+    index !== undefined && choose({ states: 0, text: '', isSteered: true, expanded: [index], target: { index } })
+  const pointed = hovered === undefined ? undefined : row(hovered)
+  return (
+    <div className="swarm-grid" ref={frame} title={pointed && `${pointed.item} · ${t(pointed.state)}`}>
+      {width > 0 && (
+        <svg
+          viewBox={`0 0 ${columns * 10} ${lines * 10}`}
+          aria-hidden="true"
+          onMouseMove={(event) => setHovered(taskAt(event))}
+          onClick={(event) => reveal(taskAt(event))}
+        >
+          {STATES.map((state, at) => (
+            <path
+              key={state}
+              d={paths[at]}
+              data-state={state}
+              data-dimmed={choices.states > 0 && !((choices.states >> at) & 1)}
+            />
+          ))}
+        </svg>
+      )}
+    </div>
+  )
+}

@@ -1,0 +1,61 @@
+import { createContext, useContext, useState } from 'react'
+import type { RowView, State, Summary } from '../../generated/core.js'
+import type { Order } from '../../pkg-js/web/protocol.ts'
+import type { Translate } from '../locale/index.ts'
+import type { Store } from '../store.ts'
+
+/** In the core's order, which indexes `counts` and gives each state its digit and its bit. */
+export const STATES: State[] = ['completed', 'failed', 'aborted', 'running', 'waiting', 'queued']
+
+export const bitOf = (state: State) => 1 << STATES.indexOf(state)
+
+/** What the user has chosen on a card. */
+export interface Choices {
+  isFolded?: boolean
+  states: number
+  text: string
+  isTimeline: boolean
+  /** The user has taken over the list's scrolling. */
+  isSteered?: boolean
+  expanded: number[]
+  /** A task to bring into view. */
+  target?: { index: number }
+}
+
+/** All that the parts of one card share. */
+export interface Card {
+  t: Translate
+  store: Store
+  summary: Summary
+  choices: Choices
+  choose(changes: Partial<Choices>): void
+  matching(states: number, text?: string): Uint32Array
+  row(index: number): RowView
+  order(control: Order['control']): void
+  openWorker(worker: [string, string]): void
+}
+
+export const CardContext = createContext<Card | undefined>(undefined)
+
+export function useCard() {
+  const card = useContext(CardContext)
+  if (!card) throw new Error('A part of a card is outside its card.')
+  return card
+}
+
+export const isLive = ({ mood }: Summary) => mood === 'running' || mood === 'suspended'
+
+export const countOf = ({ counts }: Summary, state: State) => counts[STATES.indexOf(state)]
+
+const remembered = new Map<string, Choices>()
+
+/** Choices outlive the card, which DSH unmounts whenever another tab is chosen. */
+export function useChoices(key: string) {
+  const [choices, set] = useState(remembered.get(key) ?? { states: 0, text: '', isTimeline: false, expanded: [] })
+  const choose = (changes: Partial<Choices>) =>
+    set((before) => {
+      remembered.set(key, { ...before, ...changes, target: undefined })
+      return { ...before, ...changes }
+    })
+  return [choices, choose] as const
+}

@@ -1,0 +1,53 @@
+import { duration, explain } from '../format.ts'
+import { Notice } from '../parts.tsx'
+import { bitOf, useCard } from './model.ts'
+
+export function Notices({ problem, refusal }: { problem?: string; refusal?: string }) {
+  const { t, summary, choices } = useCard()
+  return (
+    <>
+      {refusal && (
+        <Notice tone="failed" isAlert>
+          {refusal}
+        </Notice>
+      )}
+      {problem && (
+        <Notice tone="warn" isAlert>
+          {t('reconnecting')}
+        </Notice>
+      )}
+      {summary.reason && <Notice tone="warn">{explain(t, summary.reason)}</Notice>}
+      {summary.isElsewhere && <Notice tone="info">{t('elsewhere')}</Notice>}
+      {!choices.isFolded && <Details />}
+    </>
+  )
+}
+
+function Details() {
+  const { t, summary, matching, row, order } = useCard()
+  const failed = [...matching(bitOf('failed'))]
+  const example = failed.length > 0 ? row(failed[0]) : undefined
+  const retry = { label: t('retryFailed'), run: () => order({ retry: failed }) }
+  return (
+    <>
+      {summary.bounds.map(({ route, kind, value }) => (
+        <Notice key={route} tone="waiting">
+          {t(`bound.${kind}`, { value, time: duration(t, value) })} <small>{route}</small>
+        </Notice>
+      ))}
+      {summary.notes.map((note) => (
+        <Notice key={note} tone="info">
+          {note}
+        </Notice>
+      ))}
+      {example && (
+        <Notice tone="failed" action={summary.isElsewhere ? undefined : retry}>
+          <b>{t('failedCount', { count: failed.length })}</b>{' '}
+          <small>
+            {example.item}: {example.cause && explain(t, example.cause)}
+          </small>
+        </Notice>
+      )}
+    </>
+  )
+}

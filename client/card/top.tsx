@@ -1,0 +1,96 @@
+import { amount, duration } from '../format.ts'
+import { Icon } from '../icons.tsx'
+import { Button, Heading, IconButton } from '../parts.tsx'
+import { countOf, isLive, STATES, useCard } from './model.ts'
+
+export function Top() {
+  const { t, summary, choices } = useCard()
+  const { mood, counts, cells } = summary
+  const [total, completed, failed] = [cells.length, countOf(summary, 'completed'), countOf(summary, 'failed')]
+  const spoken = STATES.flatMap((state, at) => (counts[at] > 0 ? [`${t(state)} ${counts[at]}`] : [])).join(', ')
+  return (
+    <>
+      <Heading title={summary.description} actions={<Actions />}>
+        {/* Only the mood and the failures are announced, or a screen reader would never fall silent. */}
+        <span role="status">
+          <b className="swarm-mood">{t(`mood.${mood}`)}</b>
+          {failed > 0 && <span className="swarm-unseen">{t('failedCount', { count: failed })}</span>}
+        </span>
+        <span>{t('progress', { completed, total })}</span>
+        {summary.isSuperseded && choices.isFolded && <span>{t('superseded')}</span>}
+      </Heading>
+      <div
+        className="swarm-bar"
+        role="progressbar"
+        aria-label={t('progress', { completed, total })}
+        aria-valuemax={total}
+        aria-valuenow={completed + failed + countOf(summary, 'aborted')}
+        aria-valuetext={spoken}
+      >
+        {STATES.map(
+          (state, at) => counts[at] > 0 && <i key={state} data-state={state} style={{ flexGrow: counts[at] }} />,
+        )}
+      </div>
+    </>
+  )
+}
+
+function Actions() {
+  const { t, store, summary, order, choices, choose } = useCard()
+  const isSuspended = summary.mood === 'suspended'
+  const isOurs = isLive(summary) && !summary.isElsewhere
+  return (
+    <>
+      {isOurs && (
+        <Button
+          icon={isSuspended ? 'play' : 'pause'}
+          label={t(isSuspended ? 'resume' : 'pause')}
+          onClick={() => order(isSuspended ? 'unsuspend' : 'suspend')}
+        />
+      )}
+      {isOurs && <IconButton icon="stop" label={t('cancel')} onClick={() => order('cancel')} />}
+      {!isLive(summary) && countOf(summary, 'aborted') > 0 && (
+        <Button icon="play" label={t('resume')} title={t('resumeHint')} onClick={() => order('resume')} />
+      )}
+      <a
+        className="swarm-tool"
+        href={store.url('results', ['run', summary.run])}
+        download
+        title={t('download')}
+        aria-label={t('download')}
+      >
+        <Icon name="download" />
+      </a>
+      <IconButton
+        icon="chevron"
+        label={t('details')}
+        aria-expanded={!choices.isFolded}
+        onClick={() => choose({ isFolded: !choices.isFolded })}
+      />
+    </>
+  )
+}
+
+export function Figures() {
+  const { t, summary } = useCard()
+  const { usage, remaining, budget } = summary
+  const tokens = amount(usage.input + usage.output)
+  const figures = [
+    [t('elapsed'), duration(t, summary.elapsed)],
+    isLive(summary)
+      ? [t('remaining'), remaining == null ? '–' : `≈ ${duration(t, Math.max(remaining, 1000))}`]
+      : [t('output'), amount(usage.output)],
+    [t('tokens'), budget ? `${tokens} / ${amount(budget)}` : tokens, t('usage', { ...usage })],
+    [t('cached'), usage.input > 0 ? `${Math.round((100 * usage.cached) / usage.input)}%` : '–'],
+  ]
+  return (
+    <dl className="swarm-figures">
+      {figures.map(([name, value, hint]) => (
+        <div key={name} title={hint}>
+          <dt>{name}</dt>
+          <dd>{value}</dd>
+        </div>
+      ))}
+    </dl>
+  )
+}

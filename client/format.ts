@@ -1,0 +1,21 @@
+import type { Coded } from '../generated/core.js'
+import { isKey, type Translate } from './locale/index.ts'
+
+const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 })
+
+export const amount = (count: number) => compact.format(count)
+
+export function duration(t: Translate, ms: number) {
+  const s = Math.round(ms / 1000)
+  if (s < 60) return t('seconds', { s })
+  const m = Math.floor(s / 60)
+  return m < 60 ? t('minutes', { m, s: s % 60 }) : t('hours', { h: Math.floor(m / 60), m: m % 60 })
+}
+
+/** A cause or a reason in the user's language. A provider's own words stay as they are. */
+export function explain(t: Translate, [coded, english]: [Coded, string]) {
+  const [name, detail] = typeof coded === 'string' ? [coded] : Object.entries(coded)[0]
+  const key = `why.${name}`
+  const { message = detail, route } = Object(detail)
+  return isKey(key) ? t(key, { detail: message, route: route?.model, time: duration(t, Number(detail)) }) : english
+}

@@ -1,0 +1,111 @@
+// Lends the core's `Viewer` what it needs of the page, and tells React when to draw. One store per session.
+
+import { useEffect, useSyncExternalStore } from 'react'
+import { Viewer } from '../generated/core.js'
+import type { Order } from '../pkg-js/web/protocol.ts'
+import { describe, request, urlOf } from './request.ts'
+
+const stores = new Map<string, Store>()
+let base = ''
+let panic: string | undefined
+
+/**
+ * A browser has six connections to DSH for all its pages, and each page of DSH keeps one. So only one page streams.
+ * Outside a secure context there are no locks.
+ */
+const claimStream = () =>
+  new Promise<(() => void) | undefined>((resolve) => {
+    const unshared = () => resolve(() => {})
+    if (!navigator.locks) return unshared()
+    const hold = (lock: Lock | null) => (lock ? new Promise<void>((release) => resolve(release)) : resolve(undefined))
+    navigator.locks.request('swarm-events', { ifAvailable: true }, hold).catch(unshared)
+  })
+
+export class Store {
+  readonly viewer: Viewer
+  readonly #session: string
+  readonly #listeners = new Set<() => void>()
+  version = 0
+
+  constructor(session: string) {
+    this.#session = session
+    const keyed = (route: string, keys: string[]) => this.url(route, ...keys.map((key) => ['key', key]))
+    this.viewer = new Viewer({
+      streamUrl: (keys) => keyed('events', keys),
+      snapshot: (keys) =>
+        request(keyed('snapshot', keys))
+          .then((response) => response.text())
+          .catch((error) => Promise.reject(describe(error))),
+      claimStream,
+      changed: this.changed,
+      now: () => performance.now(),
+    })
+    this.refresh()
+  }
+
+  readonly changed = () => {
+    this.version += 1
+    for (const listener of this.#listeners) listener()
+  }
+
+  readonly subscribe = (listener: () => void) => {
+    this.#listeners.add(listener)
+    return () => this.#listeners.delete(listener)
+  }
+
+  refresh() {
+    if (!panic) this.viewer.refresh(document.visibilityState === 'hidden')
+  }
+
+  url(route: string, ...query: string[][]) {
+    return urlOf(base + route, [['session', this.#session], ...query])
+  }
+
+  async order(run: string, control: Order['control']) {
+    const order: Order = { session: this.#session, run, control }
+    await request(urlOf(`${base}control`), order).finally(() => this.refresh())
+  }
+
+  get isUnused() {
+    return this.#listeners.size === 0
+  }
+}
+
+export function connect(routes: string) {
+  base = routes
+  const refresh = () => {
+    for (const store of stores.values()) store.refresh()
+  }
+  document.addEventListener('visibilitychange', refresh)
+  window.addEventListener('focus', refresh)
+}
+
+/** The instance cannot be trusted after a panic, so every card falls back to its plain result. */
+export function crash(message: string) {
+  panic = message
+  for (const store of stores.values()) queueMicrotask(store.changed)
+}
+
+/** Draws again at each change. A store outlives its cards, which DSH unmounts whenever another tab is chosen. */
+export function useStore(session: string) {
+  if (panic) throw new Error(panic)
+  const store = stores.get(session) ?? new Store(session)
+  stores.set(session, store)
+  useSyncExternalStore(store.subscribe, () => store.version)
+  useEffect(() => {
+    // By the next task, every card that is on the page has subscribed.
+    const timer = setTimeout(() => forgetOthers(store))
+    return () => clearTimeout(timer)
+  }, [store])
+  return store
+}
+
+const SESSIONS_KEPT = 4
+
+function forgetOthers(kept: Store) {
+  for (const [session, store] of stores) {
+    if (stores.size <= SESSIONS_KEPT || store === kept || !store.isUnused) continue
+    stores.delete(session)
+    store.viewer.free()
+  }
+}

@@ -1,0 +1,18 @@
+// The heavy half of the client, which boot/loader.ts fetches when a card first needs it.
+
+import init, { onPanic } from '../generated/core.js'
+import { connect, crash } from './store.ts'
+import card from './style/card.css'
+import { addStyle } from './style/index.ts'
+import rows from './style/rows.css'
+import settings from './style/settings.css'
+
+export { RunCard } from './card/card.tsx'
+export { SettingsForm } from './settings/form.tsx'
+
+export async function start(base: string, wasm: Response) {
+  await init({ module_or_path: wasm })
+  onPanic(crash)
+  connect(base)
+  addStyle(card + rows + settings)
+}

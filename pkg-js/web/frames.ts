@@ -1,0 +1,83 @@
+// Frames for one reader. Each is made only when the reader has taken the one before, from the journal and a cursor.
+
+import { setTimeout as sleep } from 'node:timers/promises'
+import { Feed } from '../../generated/core.js'
+import { now } from '../core.ts'
+import type { Scope } from './scope.ts'
+
+const TICK_MS = 30
+/** A run that this process does not drive can only be read whole, from the disk. */
+const DISK_TICK_MS = 500
+const LINE_FEED = 10
+
+interface Followed {
+  feed: Feed
+  dueAt: number
+}
+
+/** Where the runs stand that `keys` name (see `Need` in the core). Then all news, for as long as `isOpen`. */
+export async function* frames(scope: Scope, keys: string[], isOpen = () => false) {
+  const unresolved = new Set(keys)
+  const followed = new Map<string, Followed>()
+  let beatAt = 0
+  try {
+    for (;;) {
+      for (const key of unresolved) {
+        const start = await resolve(scope, key)
+        if (!start) continue
+        unresolved.delete(key)
+        const earlier = followed.get(start.run)
+        earlier?.feed.free()
+        followed.set(start.run, { feed: new Feed(key, start.run, earlier ? 0 : start.cursor), dueAt: 0 })
+        yield* news(scope, followed, start.run)
+      }
+      for (const run of followed.keys()) yield* news(scope, followed, run)
+      if (now() >= beatAt) {
+        beatAt = now() + Feed.heartbeatMs()
+        yield `${Feed.heartbeat()}\n`
+      }
+      if (isOpen()) await sleep(TICK_MS, undefined, { ref: false })
+      if (!isOpen() || scope.swarm.isUnloaded) return
+    }
+  } finally {
+    for (const { feed } of followed.values()) feed.free()
+  }
+}
+
+/** Nothing while the call may still open a run, and an empty id if there is none. */
+async function resolve(scope: Scope, key: string) {
+  const { swarm, session } = scope
+  const [kind, ...rest] = key.split(':')
+  if (kind === 'run') {
+    const [run, cursor] = [await scope.find(rest[0]), Number(rest[1])]
+    // After a power cut, the journal may be shorter than what the browser saw.
+    return { run: run?.id ?? '', cursor: run?.journal[cursor - 1] === LINE_FEED ? cursor : 0 }
+  }
+  const call = rest.join(':')
+  const live = swarm.drives.runOf(session, call)
+  // Call ids recur after a restart, so an open call must not be matched with a stored run.
+  if (!live && kind === 'open' && swarm.ctx.agents.get(session)) return undefined
+  return { run: live ?? (await scope.openedBy(call)) ?? '', cursor: 0 }
+}
+
+async function* news(scope: Scope, followed: Map<string, Followed>, run: string) {
+  const { core, drives } = scope.swarm
+  const entry = followed.get(run)
+  if (!entry || now() < entry.dueAt) return
+  const { feed } = entry
+  const first = feed.cursor
+  const drive = drives.find(run)
+  const held = drive === undefined ? undefined : drives.get(drive)?.run.journal.since(first)
+  const stored = held || !run ? undefined : await scope.store.read(run)
+  const unread = held ?? stored?.journal.subarray(first) ?? new Uint8Array()
+  const isAttended = Boolean(held || stored?.isAttended)
+  do {
+    const frame = core.ask((host) => feed.next(host, unread.subarray(feed.cursor - first), drive, isAttended, now()))
+    if (!frame) break
+    yield frame
+  } while (feed.cursor < first + unread.length)
+  entry.dueAt = held ? 0 : now() + DISK_TICK_MS
+  if (isAttended) return
+  followed.delete(run)
+  feed.free()
+}

@@ -1,0 +1,23 @@
+// What the two halves agree on, beside the frames that the core defines.
+
+import type { Control } from '../../generated/core.js'
+
+/** The one route whose path is the same on every host. It leads to the others. */
+export const MANIFEST = 'api/swarm-manifest'
+
+export interface Manifest {
+  /** What the paths of the other routes start with, relative to the page. */
+  base: string
+  /** These two are absent when switched off. */
+  tool?: string
+  command?: string
+  wasm: string
+  views: string
+}
+
+export interface Order {
+  session: string
+  run: string
+  /** `resume` runs all that a closed run left unfinished. */
+  control: Control | 'resume'
+}

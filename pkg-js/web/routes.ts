@@ -1,0 +1,83 @@
+// All that the web GUI asks of the host half. docs/gui.md lists the routes.
+
+import type { Surface } from '../../generated/core.js'
+import { describe } from '../dsh/messages.ts'
+import type { Context } from '../dsh/types.ts'
+import type { Swarm } from '../swarm.ts'
+import { asset } from './assets.ts'
+import { frames } from './frames.ts'
+import { baseOf, mount, Refusal, type Route, reply } from './http.ts'
+import { obey } from './orders.ts'
+import { MANIFEST, type Manifest } from './protocol.ts'
+import { Scope } from './scope.ts'
+
+const JSON_TYPE = 'application/json'
+const LINES_TYPE = 'application/x-ndjson'
+
+/** The routes outlive each `Swarm`, since the settings card must be able to switch the plugin on. */
+export function serveGui(ctx: Context, current: () => { surface?: Surface; swarm?: Swarm }) {
+  ctx.inject(['connection', 'webServer'], (ctx) => {
+    const base = baseOf(ctx)
+    const wasm = asset(base, 'core.wasm', 'application/wasm')
+    const views = asset(base, 'views.js', 'text/javascript; charset=utf-8')
+    const manifest = (): Manifest => {
+      const { batchTool, command } = current().surface ?? {}
+      return { base, tool: batchTool?.name, command: command?.name, wasm: wasm.path, views: views.path }
+    }
+    const scoped = (name: string, respond: Scoped): Route => ({
+      path: base + name,
+      method: 'GET',
+      respond: async (request, query) => respond(await Scope.of(current().swarm, query.get('session')), query, request),
+    })
+    const control: Route['respond'] = async (request) => {
+      const order = Object(await request.json().catch(() => undefined))
+      await obey(await Scope.of(current().swarm, order.session), order)
+      return reply('{}', JSON_TYPE)
+    }
+    const routes: Route[] = [
+      { path: MANIFEST, method: 'GET', respond: () => reply(JSON.stringify(manifest()), JSON_TYPE) },
+      { path: `${base}control`, method: 'POST', respond: control },
+      wasm,
+      views,
+      ...Object.entries({ events, snapshot, answer, results }).map(([name, respond]) => scoped(name, respond)),
+    ]
+    for (const route of routes) mount(ctx, route)
+  })
+}
+
+type Scoped = (scope: Scope, query: URLSearchParams, request: Request) => Promise<Response>
+
+/** A stream that makes its next piece only when the reader asks for it. */
+function pulled(scope: Scope, texts: AsyncGenerator<string>, wrap = (text: string) => text) {
+  return new ReadableStream<Uint8Array>({
+    async pull(controller) {
+      const next = await texts.next().catch((error) => scope.swarm.ctx.logger.warn(`swarm: ${describe(error)}`))
+      if (!next || next.done) controller.close()
+      else controller.enqueue(Buffer.from(wrap(next.value)))
+    },
+    cancel: () => void texts.return(undefined).catch(() => {}),
+  })
+}
+
+const events: Scoped = async (scope, query, request) => {
+  // A request's signal stops following the connection once the request has been collected, so this keeps it.
+  const all = frames(scope, query.getAll('key'), () => !request.signal.aborted)
+  const body = pulled(scope, all, (frame) => `data: ${frame}\n`)
+  return reply(body, 'text/event-stream', { 'cache-control': 'no-store, no-transform', 'x-accel-buffering': 'no' })
+}
+
+const snapshot: Scoped = async (scope, query) => reply(pulled(scope, frames(scope, query.getAll('key'))), LINES_TYPE)
+
+const answer: Scoped = async (scope, query) => {
+  const run = await scope.get(query.get('run'))
+  const index = query.get('task') ?? ''
+  const text = /^\d{1,9}$/.test(index) && scope.swarm.core.ask((host) => host.answer(run, Number(index)))
+  if (!text) throw new Refusal(404, 'The run has no such task.')
+  return reply(text, JSON_TYPE)
+}
+
+const results: Scoped = async (scope, query) => {
+  const run = await scope.get(query.get('run'))
+  const content = Buffer.from(scope.swarm.core.ask((host) => host.resultsFile(run)))
+  return reply(content, LINES_TYPE, { 'content-disposition': `attachment; filename="${run.id}.jsonl"` })
+}

@@ -1,0 +1,159 @@
+//! The host's end of the stream: a journal's new lines, and what has changed beside the journal.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tsify::Tsify;
+
+use crate::Millis;
+use crate::engine::Activity;
+use crate::gate::Limit;
+use crate::journal;
+use crate::model::Route;
+
+pub const HEARTBEAT: &str = "beat";
+pub const HEARTBEAT_MS: u32 = 10_000;
+
+/// Folding one frame must stay a short task for the browser.
+const FRAME_BYTES: usize = 48_000;
+const TEXT_CHARS: usize = 240;
+
+#[derive(Debug, Default, Deserialize, Serialize)]
+pub struct Frame {
+    /// What the browser asked for, where it did not know the run's id.
+    pub key: String,
+    /// Empty if there is no such run.
+    pub run: String,
+    /// The bytes of the journal that `lines` stand for.
+    pub from: u64,
+    pub to: u64,
+    pub lines: String,
+    /// More lines follow at once.
+    pub is_behind: bool,
+    pub holder: Holder,
+    pub now: Millis,
+    /// Whether `doing` is the whole list, or only the changes.
+    pub is_whole: bool,
+    pub doing: Vec<(usize, Option<Activity>)>,
+    pub bounds: Vec<Bound>,
+}
+
+/// The process that drives a run.
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Serialize)]
+pub enum Holder {
+    #[default]
+    Nobody,
+    Here,
+    Elsewhere,
+}
+
+/// A provider's limit that holds a run back.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize, Tsify)]
+pub struct Bound {
+    pub route: String,
+    #[tsify(type = "'in_flight' | 'per_minute' | 'outage' | 'retry_after'")]
+    pub kind: String,
+    /// Requests, or for `retry_after` a time.
+    pub value: u64,
+}
+
+impl Bound {
+    pub fn new(route: &Route, limit: Limit) -> Self {
+        let (kind, value) = match limit {
+            Limit::InFlight(requests) => ("in_flight", requests.into()),
+            Limit::PerSecond(requests) => ("per_minute", (requests * 60.0).ceil() as u64),
+            Limit::Outage => ("outage", 0),
+            Limit::RetryAfter { until } => ("retry_after", until),
+        };
+        Self { route: route.to_string(), kind: kind.into(), value }
+    }
+}
+
+/// What is true of a run now, and is not in its journal.
+#[derive(Clone, Default, PartialEq)]
+pub struct Present {
+    pub holder: Holder,
+    pub doing: Vec<(usize, Activity)>,
+    pub bounds: Vec<Bound>,
+}
+
+/// How much of one run one reader has been sent. It holds no lines, so a slow reader costs nothing.
+pub struct Feed {
+    key: String,
+    run: String,
+    cursor: usize,
+    told: Option<Present>,
+}
+
+impl Feed {
+    pub fn new(key: String, run: String, cursor: usize) -> Self {
+        Self { key, run, cursor, told: None }
+    }
+
+    pub fn cursor(&self) -> usize {
+        self.cursor
+    }
+
+    /// The next frame, if there is news. `unread` is the journal from the cursor on.
+    pub fn next(&mut self, unread: &[u8], present: Present, now: Millis) -> Option<String> {
+        let from = self.cursor;
+        let mut whole = unread.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"));
+        let mut lines = String::new();
+        while lines.len() < FRAME_BYTES
+            && let Some(line) = whole.next()
+        {
+            self.cursor += line.len();
+            lines += &clipped(line);
+        }
+        if lines.is_empty() && self.told.as_ref() == Some(&present) {
+            return None;
+        }
+        let before = self.told.as_ref().map_or(&[][..], |told| &told.doing);
+        let gone = before.iter().filter(|(task, _)| present.doing.iter().all(|(other, _)| other != task));
+        let mut doing = Vec::new();
+        gone.for_each(|(task, _)| doing.push((*task, None)));
+        for (task, activity) in present.doing.iter().filter(|doing| !before.contains(doing)) {
+            doing.push((*task, Some(activity.clone())));
+        }
+        let frame = Frame {
+            key: self.key.clone(),
+            run: self.run.clone(),
+            from: from as u64,
+            to: self.cursor as u64,
+            lines,
+            is_behind: whole.next().is_some(),
+            holder: present.holder,
+            now,
+            is_whole: self.told.is_none(),
+            doing,
+            bounds: present.bounds.clone(),
+        };
+        self.told = Some(present);
+        Some(journal::line(&frame))
+    }
+}
+
+/// Clips whatever text is long, so that this needs no knowledge of the facts.
+fn clipped(line: &[u8]) -> String {
+    let text = String::from_utf8_lossy(line);
+    match (line.len() > TEXT_CHARS).then(|| serde_json::from_str::<Value>(&text)) {
+        Some(Ok(mut value)) => {
+            clip(&mut value);
+            journal::line(&value)
+        }
+        _ => text.into_owned(),
+    }
+}
+
+fn clip(value: &mut Value) {
+    match value {
+        Value::String(text) => {
+            if let Some((end, _)) = text.char_indices().nth(TEXT_CHARS) {
+                text.truncate(end);
+                text.push('…');
+            }
+        }
+        Value::Array(values) => values.iter_mut().for_each(clip),
+        Value::Object(fields) => fields.values_mut().for_each(clip),
+        _ => {}
+    }
+}

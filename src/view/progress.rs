@@ -1,0 +1,159 @@
+//! One run in the browser: the journal's own fold, with the times and activities that only a viewer needs.
+
+use serde::Serialize;
+use tsify::Tsify;
+
+use super::{Bound, Frame, Holder};
+use crate::Millis;
+use crate::engine::Activity;
+use crate::journal::{self, Entry, Fact, Outcome, Pause, Phase, Run, Status, Task};
+
+/// In the order of the progress bar.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Tsify)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Completed,
+    Failed,
+    Aborted,
+    Running,
+    Waiting,
+    Queued,
+}
+
+/// A stretch of a task's life, on the run's own clock, which stands still while the run does.
+#[derive(Clone, Copy)]
+pub(super) struct Stretch {
+    pub from: Millis,
+    pub to: Millis,
+    /// `Waiting` for the provider, or else how that worker ended.
+    pub state: State,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Track {
+    pub past: Vec<Stretch>,
+    /// When its present worker started.
+    pub started: Option<Millis>,
+    /// What that worker is doing, and since when.
+    pub doing: Option<(Activity, Millis)>,
+}
+
+pub struct Progress {
+    pub(super) run: Run,
+    pub(super) tracks: Vec<Track>,
+    /// The calls that have driven the run, oldest first.
+    pub(super) calls: Vec<String>,
+    pub(super) holder: Holder,
+    pub(super) bounds: Vec<Bound>,
+    pub(super) cursor: u64,
+    /// When the latest call opened, and the requests and endings since: the run's pace.
+    pub(super) pace: (Millis, u64),
+    /// The host's clock and the browser's, read together.
+    clocks: (Millis, Millis),
+}
+
+impl Progress {
+    pub(super) fn new(header: &str) -> Result<Self, String> {
+        let run = journal::read(header.as_bytes()).map_err(|problem| problem.to_string())?;
+        let (tracks, calls, bounds) = (Vec::new(), Vec::new(), Vec::new());
+        Ok(Self { run, tracks, calls, holder: Holder::Nobody, bounds, cursor: 0, pace: (0, 0), clocks: (0, 0) })
+    }
+
+    pub(super) fn take(&mut self, frame: Frame, now: Millis) -> Result<(), String> {
+        for line in frame.lines.split_inclusive('\n').skip(usize::from(frame.from == 0)) {
+            self.apply(serde_json::from_slice(line.as_bytes()).map_err(|error| error.to_string())?);
+        }
+        (self.cursor, self.holder, self.bounds, self.clocks) = (frame.to, frame.holder, frame.bounds, (frame.now, now));
+        if self.holder == Holder::Nobody && !frame.is_behind && self.is_live() {
+            self.apply(Entry { at: self.run.updated, fact: Fact::Closed { status: Status::Paused(Pause::Crashed) } });
+        }
+        let elapsed = self.elapsed(now);
+        for (index, track) in self.tracks.iter_mut().enumerate() {
+            match frame.doing.iter().find(|(task, _)| *task == index) {
+                Some((_, Some(activity))) if track.doing.as_ref().is_some_and(|(old, _)| old == activity) => {}
+                Some((_, activity)) => track.doing = activity.clone().map(|activity| (activity, elapsed)),
+                None if frame.is_whole => track.doing = None,
+                None => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn apply(&mut self, entry: Entry) {
+        let fact = entry.fact.clone();
+        let before = self.run.elapsed;
+        self.run.apply(entry);
+        self.tracks.resize_with(self.run.tasks.len(), Track::default);
+        let at = self.run.elapsed;
+        match fact {
+            Fact::Opened { call, .. } => {
+                self.tracks.iter_mut().for_each(|track| track.end(before, State::Aborted));
+                self.calls.push(call);
+                self.pace = (at, 0);
+            }
+            Fact::Closed { .. } => self.tracks.iter_mut().for_each(|track| track.end(at, State::Aborted)),
+            Fact::Started { task, .. } => self.edit(task, |track| _ = track.started.get_or_insert(at)),
+            Fact::Spent { task, waited, took, .. } => {
+                self.pace.1 += 1;
+                self.edit(task, |track| track.wait(at.saturating_sub(took + waited), at.saturating_sub(took)));
+            }
+            Fact::Ended { task, ending, .. } => {
+                self.pace.1 += u64::from(ending.outcome != Outcome::Aborted);
+                self.edit(task, |track| track.end(at, ending.outcome.into()));
+            }
+            _ => {}
+        }
+    }
+
+    fn edit(&mut self, task: usize, change: impl FnOnce(&mut Track)) {
+        _ = self.tracks.get_mut(task).map(change);
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.run.status == Status::Running
+    }
+
+    pub(super) fn host_time(&self, now: Millis) -> Millis {
+        self.clocks.0 + now.saturating_sub(self.clocks.1)
+    }
+
+    pub(super) fn elapsed(&self, now: Millis) -> Millis {
+        let is_ticking = self.is_live() && !self.run.is_suspended;
+        self.run.elapsed + if is_ticking { self.host_time(now).saturating_sub(self.run.updated) } else { 0 }
+    }
+
+    pub(super) fn state(&self, index: usize, task: &Task) -> State {
+        let doing = self.tracks.get(index).and_then(|track| track.doing.as_ref());
+        match (self.run.outcome(task), doing) {
+            (Some(outcome), _) => outcome.into(),
+            (None, Some((Activity::WaitingForProvider | Activity::Held, _))) => State::Waiting,
+            (None, None) if task.phase == Phase::Queued => State::Queued,
+            _ => State::Running,
+        }
+    }
+}
+
+impl Track {
+    fn wait(&mut self, from: Millis, to: Millis) {
+        let from = from.max(self.started.unwrap_or(from));
+        if to > from {
+            self.past.push(Stretch { from, to, state: State::Waiting });
+        }
+    }
+
+    fn end(&mut self, to: Millis, state: State) {
+        if let Some(from) = self.started.take() {
+            self.past.push(Stretch { from, to, state });
+        }
+    }
+}
+
+impl From<Outcome> for State {
+    fn from(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Completed => Self::Completed,
+            Outcome::Failed => Self::Failed,
+            Outcome::Aborted => Self::Aborted,
+        }
+    }
+}

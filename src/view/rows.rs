@@ -1,0 +1,86 @@
+//! The rows of a run card, and their timeline.
+
+use serde::Serialize;
+use tsify::Tsify;
+
+use super::progress::Stretch;
+use super::{Progress, State};
+use crate::Millis;
+use crate::engine::Activity;
+use crate::journal::Cause;
+use crate::model::Usage;
+use crate::report::row::{Row, rows};
+use crate::report::shorten;
+
+#[derive(Debug, Serialize, Tsify)]
+pub struct RowView<'a> {
+    pub index: usize,
+    pub item: String,
+    pub state: State,
+    #[tsify(type = "string | { tool: { name: string; subject: string } } | null")]
+    pub doing: Option<&'a Activity>,
+    /// Why it failed, as the journal has it and in English.
+    #[tsify(type = "[Coded, string] | null")]
+    pub cause: Option<(&'a Cause, String)>,
+    /// The start of its answer.
+    pub preview: String,
+    pub model: Option<&'a str>,
+    /// The worker's session, and that session's parent.
+    pub worker: Option<(&'a str, &'a str)>,
+    pub time: Millis,
+    /// The part of `time` spent waiting for the provider.
+    pub waited: Millis,
+    pub usage: Usage,
+    pub requests: u32,
+    /// The state, start and length of each stretch, in ten-thousandths of the run so far.
+    pub timeline: Vec<(State, u64, u64)>,
+}
+
+impl Progress {
+    /// The tasks in one of `states` (a bit for each, or 0 for all) whose item, cause or answer's start has `text`.
+    pub fn matching(&self, states: u8, text: &str) -> Vec<u32> {
+        let text = text.trim().to_lowercase();
+        let has = |field: &str| field.to_lowercase().contains(text.as_str());
+        let mut found = Vec::new();
+        for row in rows(&self.run) {
+            if (states == 0 || states >> self.state(row.index, row.task) as u8 & 1 == 1)
+                && (text.is_empty() || has(&row.plan.item) || has(&row.body()))
+            {
+                found.push(row.index as u32);
+            }
+        }
+        found
+    }
+
+    pub fn row(&self, index: usize, now: Millis) -> Option<RowView<'_>> {
+        let (plan, task) = self.run.row(index)?;
+        let (row, track) = (Row { run: &self.run, index, plan, task }, self.tracks.get(index)?);
+        let (state, elapsed) = (self.state(index, task), self.elapsed(now));
+        let is_at_work = matches!(state, State::Running | State::Waiting);
+        let doing = track.doing.as_ref().filter(|_| is_at_work);
+        let ongoing = |from, state| Stretch { from, to: elapsed, state };
+        let working = track.started.map(|from| ongoing(from, State::Running));
+        let waiting = doing.filter(|_| state == State::Waiting).map(|(_, from)| ongoing(*from, State::Waiting));
+        let (mut time, mut waited, mut timeline) = (0, 0, Vec::new());
+        for Stretch { from, to, state } in track.past.iter().copied().chain(working).chain(waiting) {
+            let length = to.saturating_sub(from);
+            *if state == State::Waiting { &mut waited } else { &mut time } += length;
+            timeline.push((state, from * 10_000 / elapsed.max(1), length * 10_000 / elapsed.max(1)));
+        }
+        Some(RowView {
+            index,
+            item: shorten(&plan.item, usize::MAX),
+            state,
+            doing: doing.map(|(activity, _)| activity),
+            cause: task.ending.as_ref().and_then(|ending| ending.cause.as_ref()).zip(row.cause()),
+            preview: shorten(row.text().trim_start_matches(['#', ' ', '\n']), 160),
+            model: row.model().map(|model| model.model.as_str()),
+            worker: task.assignee.as_ref().map(|assignee| (assignee.agent.as_str(), assignee.session.as_str())),
+            time,
+            waited,
+            usage: task.usage,
+            requests: task.requests,
+            timeline,
+        })
+    }
+}

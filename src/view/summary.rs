@@ -1,0 +1,110 @@
+//! The top of a run card.
+
+use serde::Serialize;
+use tsify::Tsify;
+
+use super::{Bound, Holder, Progress, State};
+use crate::Millis;
+use crate::journal::{Pause, Status};
+use crate::model::Usage;
+
+/// How a run stands, in one word. Only a run whose every task completed is `Completed`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Tsify)]
+#[serde(rename_all = "snake_case")]
+pub enum Mood {
+    Running,
+    Suspended,
+    Completed,
+    Incomplete,
+    Cancelled,
+    Paused,
+}
+
+#[derive(Debug, Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary<'a> {
+    pub run: &'a str,
+    pub description: &'a str,
+    pub mood: Mood,
+    /// Why it is paused, as the journal has it and in English.
+    #[tsify(type = "[Coded, string] | null")]
+    pub reason: Option<(&'a Pause, String)>,
+    /// By [`State`].
+    pub counts: [usize; 6],
+    /// A digit per task: its [`State`].
+    pub cells: String,
+    pub elapsed: Millis,
+    pub remaining: Option<Millis>,
+    pub usage: Usage,
+    pub budget: Option<u64>,
+    pub bounds: Vec<Bound>,
+    pub notes: &'a [String],
+    /// Another process drives it, so it can be watched but not controlled.
+    pub is_elsewhere: bool,
+    /// A later tool call has taken it up, and has a card of its own.
+    pub is_superseded: bool,
+}
+
+impl Progress {
+    /// `call` is the tool call whose card this is.
+    pub fn summary(&self, call: &str, now: Millis) -> Summary<'_> {
+        let run = &self.run;
+        let (mut counts, mut cells) = ([0; 6], String::new());
+        for (index, _, task) in run.rows() {
+            let state = self.state(index, task) as u8;
+            counts.get_mut(usize::from(state)).into_iter().for_each(|count| *count += 1);
+            cells.push(char::from(b'0' + state));
+        }
+        let [completed, ..] = counts;
+        let mood = match run.status {
+            Status::Running if run.is_suspended => Mood::Suspended,
+            Status::Running => Mood::Running,
+            _ if completed == cells.len() => Mood::Completed,
+            Status::Finished => Mood::Incomplete,
+            Status::Cancelled => Mood::Cancelled,
+            Status::Paused(_) => Mood::Paused,
+        };
+        let mut bounds = self.bounds.clone();
+        for bound in bounds.iter_mut().filter(|bound| bound.kind == "retry_after") {
+            bound.value = bound.value.saturating_sub(self.host_time(now));
+        }
+        let last_by_lead = self.calls.iter().rfind(|call| !call.starts_with("gui-"));
+        Summary {
+            run: &run.plan.id,
+            description: &run.plan.description,
+            mood,
+            reason: if let Status::Paused(pause) = &run.status { Some((pause, pause.to_string())) } else { None },
+            counts,
+            cells,
+            elapsed: self.elapsed(now),
+            remaining: self.remaining(now).filter(|_| mood == Mood::Running),
+            usage: run.usage,
+            budget: run.budget,
+            bounds,
+            notes: &run.notes,
+            is_elsewhere: self.holder == Holder::Elsewhere && self.is_live(),
+            is_superseded: last_by_lead.is_some_and(|last| last != call) && self.calls.iter().any(|it| it == call),
+        }
+    }
+
+    /// Counts steps (requests and endings) rather than tasks, so that a hundred workers that are all nearly done do
+    /// not look like a hundred still to do.
+    fn remaining(&self, now: Millis) -> Option<Millis> {
+        const PARTS: u64 = 100;
+        let (mut completed, mut steps) = (0, 0);
+        for task in self.run.tasks.iter().filter(|task| task.is_completed()) {
+            (completed, steps) = (completed + 1, steps + u64::from(task.requests) + 1);
+        }
+        let per_task = (steps * PARTS).checked_div(completed)?;
+        let mut left = 0;
+        for (index, _, task) in self.run.rows() {
+            left += match self.state(index, task) {
+                State::Queued => per_task,
+                State::Running | State::Waiting => per_task.saturating_sub(u64::from(task.requests) * PARTS).max(PARTS),
+                _ => 0,
+            };
+        }
+        let (opened, done) = self.pace;
+        (left * self.elapsed(now).saturating_sub(opened)).checked_div(done * PARTS)
+    }
+}

@@ -1,0 +1,111 @@
+import { expect, test } from 'vitest'
+import { call } from '../rig/index.ts'
+import { newContext } from './browser.ts'
+import { FAILURE, type Gui, openStreams, soon } from './gui.ts'
+
+const MARKUP = '<img src=x onerror="window.ran=1"><b>bold</b>'
+
+export function cardTests(gui: Gui) {
+  test('follows a run, with its causes, answers, filters, timeline and workers', async () => {
+    const { page, card, workers, session } = await gui.watch(['alpha', MARKUP, 'gamma'], { description: MARKUP })
+    const images: string[] = []
+    page.on('request', (request) => request.url().includes('pixel') && images.push(request.url()))
+    await soon(card.states).toBe('running running running')
+    await soon(card.text).toContain('Asking the model')
+    workers.reply('alpha', call('bash', { command: 'sleep 1', description: 'Wait' }))
+    await soon(() => card.row(0).innerText()).toContain('bash sleep 1')
+
+    workers.reply('gamma', FAILURE)
+    await soon(() => card.row(2).innerText()).toContain(FAILURE.message)
+    const pixel = new URL('/pixel.png', gui.dsh.url)
+    const text = `# Title\n\n${MARKUP}\n\n![x](${pixel})\n\n\`\`\`rust\nvec![1]\n\`\`\`\n\n${'word '.repeat(200)}THE END`
+    workers.reply(MARKUP, { text, usage: { input: 250, cached: 750, output: 10 } })
+    await soon(card.states).toBe('running completed failed')
+    expect(await card.text()).toMatch(
+      /Running.*1 of 3 completed.*Remaining\s+≈ \d+s\s+Tokens\s+[\d.]+K\s+Cache hits\s+\d+%/s,
+    )
+    expect(await card.row(1).innerText()).toMatch(new RegExp(`\\ds\\s+1K tok.*${gui.dsh.host.defaultModel}`, 's'))
+
+    await card.expand(1)
+    await card.root.getByRole('heading', { name: 'Title' }).waitFor()
+    expect(await card.row(1).innerText()).toMatch(/vec!\[1\].*THE END/s)
+    expect(await card.row(1).locator('.swarm-item').innerText()).toBe(MARKUP)
+    expect(await card.root.locator('img, b:text-is("bold")').count()).toBe(0)
+    expect([images, await page.evaluate('window.ran')]).toEqual([[], undefined])
+
+    await card.root.getByRole('searchbox').fill('ALPH')
+    await soon(card.states).toBe('running')
+    await card.root.getByRole('searchbox').fill('')
+    await card.press('Failed 1')
+    await soon(card.states).toBe('failed')
+    await page.getByRole('tab', { name: 'Trajectory' }).click()
+    await soon(() => openStreams(page)).toBe(0)
+    workers.reply('alpha')
+    await session.turnEnd()
+    await page.getByRole('tab', { name: 'Chat' }).click()
+    await soon(card.mood).toBe('incomplete')
+    expect(await card.root.isVisible()).toBe(true)
+    expect(await card.states()).toBe('failed')
+    await card.press('Failed 1')
+
+    await card.press('Timeline')
+    expect(await card.root.getByRole('img', { name: /^worked \d+s, waited \d+s$/ }).count()).toBe(3)
+    await card.press('Open session')
+    await page.getByRole('heading', { name: 'Title' }).and(page.locator(':not(.swarm *)')).waitFor()
+  })
+
+  test('shows a large run as a grid and a short list, with the limit that holds it', async () => {
+    gui.dsh.model.limits = { outage: true }
+    await gui.dsh.updateSettings({ maxConcurrent: 3 })
+    const { page, card } = await gui.watch(1000, { model: gui.dsh.host.otherModel })
+    await soon(card.text).toContain('The provider is not answering')
+    await soon(card.states).toMatch(/waiting.* queued/)
+    await soon(card.text).toContain('Waiting for the provider')
+    expect(await card.root.locator('.swarm-row').count()).toBeLessThan(20)
+    expect(await card.root.getByRole('progressbar').getAttribute('aria-valuetext')).toContain('Queued 997')
+
+    await card.row(0).locator('.swarm-line').press('End')
+    await soon(() => page.locator(':focus').innerText()).toContain('item-999')
+    await page.keyboard.press('ArrowUp')
+    await page.keyboard.press('Enter')
+    await soon(() => card.row(998).innerText()).toContain('No answer yet.')
+    await card.root.locator('.swarm-grid svg').click({ position: { x: 3, y: 3 } })
+    await card.row(0).getByRole('button', { expanded: true }).waitFor()
+    await card.press('Cancel the run')
+    await soon(card.mood).toBe('cancelled')
+    await gui.dsh.updateSettings({ maxConcurrent: 128 })
+  })
+
+  test('speaks Chinese, follows the dark theme, fits 390 px and holds still on request', async () => {
+    const { session, workers } = await gui.start(['一个很长的名字'.repeat(9), 'b'])
+    workers.reply('b', { text: 'Half', finish: 'max-tokens' })
+    await using context = await newContext(gui.browser, { locale: 'zh-CN', viewport: { width: 390, height: 844 } })
+    const { page, card } = await gui.show(session, context)
+    await soon(card.text).toMatch(/运行中.*已完成 0 \/ 2.*回答达到输出 Token 上限/s)
+    const sticksOut = (root: HTMLElement) =>
+      [...root.querySelectorAll('button, input, a, dd, p')].filter(
+        (part) => part.getBoundingClientRect().right > Math.min(390, root.getBoundingClientRect().right),
+      ).length
+    expect(await card.root.evaluate(sticksOut)).toBe(0)
+    const spoken = await card.root.ariaSnapshot()
+    expect(spoken).toMatch(/status: 运行中.*progressbar.*重试 b/s)
+    expect(spoken).not.toMatch(/- (button|link|searchbox)( \[|:|$)/m)
+
+    const red = () => card.root.evaluate((root) => Number(getComputedStyle(root).backgroundColor.match(/\d+/)![0]))
+    const moving = () => card.root.evaluate((root) => root.getAnimations({ subtree: true }).length)
+    expect(await red()).toBeGreaterThan(200)
+    expect(await moving()).toBeGreaterThan(0)
+    await page.emulateMedia({ colorScheme: 'dark', reducedMotion: 'reduce' })
+    await soon(red).toBeLessThan(60)
+    await soon(moving).toBe(0)
+
+    await session.cancel()
+    await session.turnEnd()
+    await session.command('/swarm on')
+    await session.command('/swarm')
+    await soon(() => page.locator('.swarm-command').allInnerTexts()).toEqual([
+      expect.stringContaining('本会话已开启蜂群模式'),
+      expect.stringMatching(/蜂群模式已开启.*run-\w+ +cancelled/s),
+    ])
+  })
+}

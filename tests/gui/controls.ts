@@ -1,0 +1,65 @@
+import { expect, test } from 'vitest'
+import { readLines, resumeLastRun } from '../e2e/support.ts'
+import { leadLog, promptsOf, workerLog } from '../rig/index.ts'
+import { Card, FAILURE, type Gui, openStreams, soon } from './gui.ts'
+
+export function controlTests(gui: Gui) {
+  const { model } = gui.dsh
+  /** What a lead has been told, beside its first prompt and its tool results. */
+  const told = (lead: string) =>
+    promptsOf(leadLog(model).findLast((entry) => entry.request.agentId === lead)!.request).filter((text) =>
+      text.includes('<agent_swarm_result>'),
+    )
+
+  test('stops, retries, pauses and downloads; late work reaches the lead once', async () => {
+    const { page, card, workers, session } = await gui.watch(['a', 'b', 'c', 'd'])
+    await soon(card.states).toBe('running running running running')
+    await card.press('Abort a')
+    workers.reply('b', FAILURE)
+    workers.reply('c', FAILURE)
+    await soon(card.states).toBe('aborted failed failed running')
+
+    await card.press('Pause')
+    await soon(card.mood).toBe('suspended')
+    const sent = workerLog(model).length
+    await card.press('Retry b')
+    await soon(card.states).toBe('aborted queued failed running')
+    workers.reply('d')
+    await soon(card.states).toBe('aborted queued failed completed')
+    expect(workerLog(model).length).toBe(sent)
+    await card.press('Resume')
+    workers.reply('b')
+    await session.turnEnd()
+    await soon(card.mood).toBe('incomplete')
+    await soon(() => openStreams(page)).toBe(0)
+
+    await card.press('Retry failed')
+    await soon(card.states).toBe('aborted completed running completed')
+    workers.reply('c')
+    await session.turnEnd()
+    await soon(card.states).toBe('aborted completed completed completed')
+    await session.prompt('Anything else?')
+    expect(told(session.id)).toEqual([expect.stringContaining('Done c')])
+
+    const [download] = await Promise.all([page.waitForEvent('download'), card.root.getByRole('link').click()])
+    expect(download.suggestedFilename()).toMatch(/^run-\w+\.jsonl$/)
+    expect(readLines(await download.path()).map((row) => row.result)).toEqual([null, 'Done b', 'Done c', 'Done d'])
+  })
+
+  test('a background run stays live after its call, and a resumed run folds its first card', async () => {
+    const { page, card, workers, session } = await gui.watch(['a', 'b'], { run_in_background: true }, [
+      'Started.',
+      resumeLastRun(),
+    ])
+    await session.turnEnd()
+    await soon(card.states).toBe('running running')
+    workers.reply('a')
+    workers.reply('b', FAILURE)
+    await soon(() => page.locator('.swarm-card').count()).toBe(2)
+    await soon(card.states).toBe('completed running')
+    await soon(new Card(page, 0).text).toContain('continued below')
+    workers.reply('b')
+    await soon(card.mood).toBe('completed')
+    expect(await new Card(page, 0).mood()).toBe('completed')
+  })
+}

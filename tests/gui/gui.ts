@@ -1,0 +1,126 @@
+import type { Browser, BrowserContext, Locator, Page } from 'playwright-core'
+import { expect } from 'vitest'
+import { batch, itemOf } from '../e2e/support.ts'
+import type { Reply, Script } from '../model/types.ts'
+import type { Host } from '../rig/hosts.ts'
+import { lead } from '../rig/scripts.ts'
+import type { Session } from '../rig/session.ts'
+import { Web } from '../rig/web.ts'
+import { launch, newContext, openSession } from './browser.ts'
+
+export const soon = <T>(read: () => T) => expect.poll(read, { timeout: 30_000, interval: 50 })
+
+export const FAILURE = { status: 400, message: 'The scripted provider said no' }
+
+/** Workers that answer only when the test says so. Each reply is used once. */
+export class Workers {
+  #replies = new Map<string, PromiseWithResolvers<Reply>>()
+
+  readonly script: Script = async (request) => {
+    const item = itemOf(request)!
+    const reply = await this.#of(item).promise
+    this.#replies.delete(item)
+    return reply
+  }
+
+  reply(item: string, reply: Reply = `Done ${item}`) {
+    this.#of(item).resolve(reply)
+  }
+
+  #of(item: string) {
+    if (!this.#replies.has(item)) this.#replies.set(item, Promise.withResolvers())
+    return this.#replies.get(item)!
+  }
+}
+
+export class Card {
+  readonly root: Locator
+
+  constructor(page: Page, nth = -1) {
+    this.root = page.locator('.swarm-card').nth(nth)
+  }
+
+  readonly mood = () => this.root.getAttribute('data-mood')
+  readonly text = () => this.root.innerText()
+  readonly states = () =>
+    this.root.locator('.swarm-row').evaluateAll((rows) => rows.map((row) => row.dataset.state).join(' '))
+  readonly row = (index: number) => this.root.locator(`[data-task="${index}"]`)
+  readonly button = (name: string | RegExp) => this.root.getByRole('button', { name, exact: true })
+  readonly press = (name: string | RegExp) => this.button(name).click()
+  readonly expand = (index: number) => this.row(index).locator('.swarm-line').click()
+}
+
+/** One DSH and one browser, which all the tests of a host share. */
+export class Gui {
+  readonly dsh: Web
+  browser!: Browser
+  context!: BrowserContext
+  /** Uncaught errors in any page. */
+  readonly errors: string[] = []
+  #workspaceId = ''
+  #sessions: Session[] = []
+
+  constructor(host: Host) {
+    this.dsh = new Web(host, { settings: { confirmAbove: 1000 } })
+  }
+
+  async open() {
+    ;[this.browser] = await Promise.all([launch(), this.dsh.open()])
+    this.#workspaceId = await this.dsh.prepareGui()
+    this.context = await newContext(this.browser)
+    this.context.on('weberror', (error) => this.errors.push(error.error().message))
+    await this.context.addInitScript(() => {
+      const all: EventSource[] = []
+      Object.assign(window, {
+        streams: () => all.filter(({ url }) => url.includes('swarm-events')).map((it) => it.readyState !== it.CLOSED),
+        EventSource: class extends EventSource {
+          constructor(url: string) {
+            super(url)
+            all.push(this)
+          }
+        },
+      })
+    })
+  }
+
+  async session() {
+    const session = await this.dsh.createSession({ workspaceId: this.#workspaceId })
+    this.#sessions.push(session)
+    return session
+  }
+
+  /** Starts a batch in a new session. `next` are the lead's later steps. */
+  async start(items: number | string[], more = {}, next: (Reply | Script)[] = []) {
+    const workers = new Workers()
+    this.dsh.model.script = lead([batch(items, more), ...next], workers.script)
+    const session = await this.session()
+    await session.send()
+    return { session, workers }
+  }
+
+  async show(session: Session, context = this.context) {
+    const page = await openSession(context, this.dsh.url, session.id)
+    return { page, card: new Card(page) }
+  }
+
+  async watch(...args: Parameters<Gui['start']>) {
+    const started = await this.start(...args)
+    return { ...started, ...(await this.show(started.session)) }
+  }
+
+  async tidy() {
+    await Promise.all(this.context.pages().map((page) => page.close()))
+    await Promise.allSettled(this.#sessions.splice(0).map((session) => session.cancel()))
+    await this.context.unrouteAll()
+    this.dsh.model.limits = {}
+  }
+
+  async close() {
+    await Promise.all([this.browser?.close(), this.dsh.close()])
+  }
+}
+
+/** For each stream of ours that the page has ever made, whether it is open. */
+export const streamsOf = (page: Page): Promise<boolean[]> => page.evaluate('streams()')
+
+export const openStreams = async (page: Page) => (await streamsOf(page)).filter(Boolean).length

@@ -1,0 +1,76 @@
+import { expect, test } from 'vitest'
+import { itemOf } from '../e2e/support.ts'
+import { isLead, leadLog } from '../rig/index.ts'
+import { type Gui, soon, streamsOf } from './gui.ts'
+
+export function recoveryTests(gui: Gui) {
+  const { dsh } = gui
+
+  test('is right after a reload, and after Stop', async () => {
+    const { page, card, workers } = await gui.watch(['a', 'b'])
+    workers.reply('a')
+    await soon(card.states).toBe('completed running')
+    await page.reload()
+    await soon(card.states).toBe('completed running')
+    await page.getByRole('button', { name: /^Stop/ }).click()
+    await soon(card.mood).toBe('cancelled')
+    await page.reload()
+    await soon(card.states).toBe('completed aborted')
+    expect([await card.root.isVisible(), await streamsOf(page)]).toEqual([true, []])
+  })
+
+  test('is right after DSH is killed, and resumes the run', async () => {
+    const { page, card, workers, session } = await gui.watch(['a', 'b'])
+    workers.reply('a')
+    await soon(card.states).toBe('completed running')
+    await dsh.process.kill()
+    await soon(card.text).toContain('Reconnecting')
+    await dsh.start(new URL(dsh.url).port)
+    await soon(card.text).toContain('DSH stopped during the run')
+    await page.reload()
+    await soon(card.states).toBe('completed aborted')
+
+    dsh.model.script = (request) => (isLead(request) ? 'Noted.' : `Again ${itemOf(request)}`)
+    await card.press('Resume')
+    await soon(card.mood).toBe('completed')
+    expect(await card.text()).toMatch(/Done a.*Again b/s)
+    const heard = () => leadLog(dsh.model).findLast(({ request }) => request.agentId === session.id)!.request.messages
+    await soon(() => heard().filter(({ text }) => text.includes('Again b')).length).toBe(1)
+  })
+
+  test('shows the plain result, and why, without the wasm or the channel', async () => {
+    const { session, workers } = await gui.start(['a', 'b'])
+    for (const item of ['a', 'b']) workers.reply(item)
+    await session.turnEnd()
+    await gui.context.route(/core\.wasm/, (route) =>
+      route.fulfill({ body: 'no wasm', contentType: 'application/wasm' }),
+    )
+    const { page, card } = await gui.show(session)
+    await soon(card.text).toMatch(/live view is unavailable: .*WebAssembly.*Done a.*Done b/s)
+
+    await gui.context.unrouteAll()
+    await gui.context.route(/swarm-snapshot/, (route) => route.fulfill({ body: 'not a frame\n' }))
+    await card.press('Try again')
+    await soon(card.text).toMatch(/the connection to DSH failed.*Done a/s)
+    await gui.context.unrouteAll()
+    await soon(card.states).toBe('completed completed')
+
+    // Makes the next render of the card throw.
+    await page.evaluate(() => {
+      Math.round = new Proxy(Math.round, {
+        apply(round, _, [value]) {
+          if (new Error().stack?.includes('views.js')) throw new Error('A forced fault')
+          return round(value)
+        },
+      })
+    })
+    await card.press('Timeline')
+    await soon(card.text).toMatch(/A forced fault.*Done a/s)
+    expect(await page.getByRole('tab', { name: 'Chat' }).isVisible()).toBe(true)
+  })
+
+  test('shows why a call was refused', async () => {
+    const { card } = await gui.watch(['same', 'same'])
+    await soon(card.text).toMatch(/Not started.*Duplicate subagent prompts/s)
+  })
+}
