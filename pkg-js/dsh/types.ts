@@ -44,6 +44,8 @@ export interface Agent {
   session: Session
   options: Model
   inbox: { hasPending: boolean; remove(id: string): unknown; replace(id: string, message: Message): unknown }
+  status: string
+  whenIdle(): Promise<void>
   steer(message: Message): void
   inject(message: Message): void
   followup(message: Message): void
