@@ -3,15 +3,18 @@ import { allHosts } from '../tests/rig/hosts.ts'
 import { choose, positiveInteger, program } from '../tests/rig/program.ts'
 import { cases } from './cases.ts'
 import { contenders } from './contenders.ts'
+import { guiTable } from './gui.ts'
 import { measure, type Result } from './measure.ts'
 import { hardware, resultsTable, targetsTable } from './report.ts'
 
 const names = (all: { name: string }[]) => all.map((each) => each.name).join(',')
 
+const GUI = { name: 'gui' }
+
 const USAGE = `./build.sh bench [options]
 
   --hosts LIST        of ${names(allHosts)}
-  --cases LIST        of ${names(cases)}
+  --cases LIST        of ${names([...cases, GUI])}
   --contenders LIST   of ${names(contenders)}; by default each case has its own
   --tasks N           in place of each case's number; the targets are then left out`
 
@@ -22,10 +25,13 @@ const text = { type: 'string' } as const
 
 await program(USAGE, { hosts: text, cases: text, contenders: text, tasks: text }, async (flags) => {
   const hosts = chosen('host', allHosts, flags.hosts)
-  const heats = chosen('case', cases, flags.cases).map((benchCase) => ({
-    benchCase: { ...benchCase, tasks: flags.tasks ? positiveInteger('tasks', flags.tasks) : benchCase.tasks },
-    field: chosen('contender', contenders, flags.contenders ?? benchCase.contenders.join()),
-  }))
+  const wanted = chosen('case', [...cases, GUI], flags.cases)
+  const heats = cases
+    .filter((benchCase) => wanted.includes(benchCase))
+    .map((benchCase) => ({
+      benchCase: { ...benchCase, tasks: flags.tasks ? positiveInteger('tasks', flags.tasks) : benchCase.tasks },
+      field: chosen('contender', contenders, flags.contenders ?? benchCase.contenders.join()),
+    }))
   installHosts(hosts)
   if (heats.some(({ field }) => field.some((contender) => contender.options(hosts[0]).install !== false))) tarball()
 
@@ -41,5 +47,7 @@ await program(USAGE, { hosts: text, cases: text, contenders: text, tasks: text }
       const ours = results.get('swarm')
       if (ours && !flags.tasks) console.log(`\n${targetsTable(benchCase, ours, results)}`)
     }
+    if (wanted.includes(GUI))
+      console.log(`\n${await guiTable(host, flags.tasks && positiveInteger('tasks', flags.tasks))}`)
   }
 })

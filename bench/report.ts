@@ -8,7 +8,7 @@ function figure(value: number | undefined, digits = 0) {
   return Number.isFinite(value) ? value.toFixed(digits) : 'never'
 }
 
-const table = (head: string[], rows: string[][]) =>
+export const table = (head: string[], rows: string[][]) =>
   [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n')
 
 export const hardware = () =>

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { call, leadSaw, parseEnvelope, promptsOf, toolResultsOf, workerLog } from '../rig/index.ts'
+import { parseEnvelope } from '../rig/envelope.ts'
+import { call, leadSaw, promptsOf, toolResultsOf, workerLog } from '../rig/scripts.ts'
 
 export const names = (count) => Array.from({ length: count }, (_, index) => `item-${index}`)
 

@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
 import { call } from '../rig/index.ts'
 import { newContext } from './browser.ts'
 import { FAILURE, type Gui, openStreams, soon } from './gui.ts'
@@ -55,10 +55,11 @@ export function cardTests(gui: Gui) {
   })
 
   test('shows a large run as a grid and a short list, with the limit that holds it', async () => {
-    gui.dsh.model.limits = { outage: true }
+    gui.dsh.model.limits = { outage: 429, retryAfter: 20 }
     await gui.dsh.updateSettings({ maxConcurrent: 3 })
+    onTestFinished(async () => void (await gui.dsh.updateSettings({ maxConcurrent: 128 })))
     const { page, card } = await gui.watch(1000, { model: gui.dsh.host.otherModel })
-    await soon(card.text).toContain('The provider is not answering')
+    await soon(card.text).toMatch(/The provider asked for a wait of \d+s/)
     await soon(card.states).toMatch(/waiting.* queued/)
     await soon(card.text).toContain('Waiting for the provider')
     expect(await card.root.locator('.swarm-row').count()).toBeLessThan(20)
@@ -73,7 +74,6 @@ export function cardTests(gui: Gui) {
     await card.row(0).getByRole('button', { expanded: true }).waitFor()
     await card.press('Cancel the run')
     await soon(card.mood).toBe('cancelled')
-    await gui.dsh.updateSettings({ maxConcurrent: 128 })
   })
 
   test('speaks Chinese, follows the dark theme, fits 390 px and holds still on request', async () => {

@@ -8,7 +8,7 @@ import type { Session } from '../rig/session.ts'
 import { Web } from '../rig/web.ts'
 import { launch, newContext, openSession } from './browser.ts'
 
-export const soon = <T>(read: () => T) => expect.poll(read, { timeout: 30_000, interval: 50 })
+export const soon = <T>(read: () => T) => expect.poll(read, { timeout: 20_000, interval: 50 })
 
 export const FAILURE = { status: 400, message: 'The scripted provider said no' }
 

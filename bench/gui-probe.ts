@@ -1,0 +1,67 @@
+// What the GUI benchmark reads off a page.
+
+import type { Page } from 'playwright-core'
+
+/** The time of the first painted frame after each rise in the number of ended tasks. */
+export async function watchEndings(page: Page) {
+  await page.evaluate(() => {
+    const bar = document.querySelector('.swarm-bar')
+    const painted: number[] = []
+    Object.assign(window, { painted })
+    const stamp = () => {
+      const ended = Number(bar?.getAttribute('aria-valuenow'))
+      requestAnimationFrame(() =>
+        setTimeout(() => {
+          while (painted.length < ended) painted.push(Date.now())
+        }),
+      )
+    }
+    if (bar) new MutationObserver(stamp).observe(bar, { attributeFilter: ['aria-valuenow'] })
+  })
+  return (): Promise<number[]> => page.evaluate('painted')
+}
+
+/** The bytes that our stream has carried to this page. */
+export async function countStreamBytes(page: Page) {
+  const session = await page.context().newCDPSession(page)
+  await session.send('Network.enable')
+  const ours = new Set<string>()
+  let bytes = 0
+  session.on('Network.requestWillBeSent', (it) => it.request.url.includes('swarm-events') && ours.add(it.requestId))
+  session.on('Network.eventSourceMessageReceived', (it) => {
+    if (ours.has(it.requestId)) bytes += Buffer.byteLength(it.data)
+  })
+  return { bytes: () => bytes, streams: () => ours.size }
+}
+
+interface ProfileNode {
+  id: number
+  callFrame: { url: string; functionName: string }
+  children?: number[]
+}
+
+const isOurs = (url: string) => /swarm-\w+-(views\.js|core\.wasm)|^wasm:/.test(url)
+
+/**
+ * Samples the main thread while `action` runs. Gives the longest stretch that it spent in scripts without returning to
+ * the browser, among the stretches with any code of ours in them. React's work on our cards counts as ours.
+ */
+export async function longestTask(page: Page, action: () => Promise<unknown>) {
+  const session = await page.context().newCDPSession(page)
+  await session.send('Profiler.enable')
+  await session.send('Profiler.start')
+  await action()
+  const { profile } = await session.send('Profiler.stop')
+  const nodes = new Map<number, ProfileNode>(profile.nodes.map((node) => [node.id, node]))
+  const ours = new Set(profile.nodes.filter((node) => isOurs(node.callFrame.url)).map((node) => node.id))
+  for (const id of ours) for (const child of nodes.get(id)?.children ?? []) ours.add(child)
+
+  let [longest, length, hasOurs] = [0, 0, false]
+  profile.samples?.forEach((id, at) => {
+    const isOutside = ['(idle)', '(program)'].includes(nodes.get(id)?.callFrame.functionName ?? '')
+    length = isOutside ? 0 : length + (profile.timeDeltas?.[at] ?? 0) / 1000
+    hasOurs = !isOutside && (hasOurs || ours.has(id))
+    if (hasOurs) longest = Math.max(longest, length)
+  })
+  return longest
+}

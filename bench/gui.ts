@@ -1,0 +1,106 @@
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { gzipSync } from 'node:zlib'
+import type { BrowserContext, Page } from 'playwright-core'
+import { answer, batch, readLines, runFolders } from '../tests/e2e/support.ts'
+import { launch, newContext, openSession } from '../tests/gui/browser.ts'
+import type { Host } from '../tests/rig/hosts.ts'
+import { lead } from '../tests/rig/scripts.ts'
+import { Web } from '../tests/rig/web.ts'
+import { countStreamBytes, longestTask, watchEndings } from './gui-probe.ts'
+import { table } from './report.ts'
+
+const SMALL_RUN = 60
+const ANSWER_BYTES = 2000
+
+interface Bench {
+  dsh: Web
+  context: BrowserContext
+  workspaceId: string
+}
+
+/** A page on a new session, whose next prompt runs `tasks` tasks once `gate` opens. */
+async function stage({ dsh, context, workspaceId }: Bench, tasks: number, durationMs: number) {
+  const gate = Promise.withResolvers<void>()
+  dsh.model.script = lead(['Ready.', batch(tasks, { subagent_type: 'plain' })], async (request) => {
+    await gate.promise
+    return { text: answer(request).padEnd(ANSWER_BYTES, ' word'), durationMs }
+  })
+  const session = await dsh.createSession({ workspaceId })
+  await session.prompt()
+  const page = await openSession(context, dsh.url, session.id)
+  const stream = await countStreamBytes(page)
+  await page.getByText('Ready.').first().waitFor()
+  const idleStreams = stream.streams()
+  await session.send()
+  await page.locator('.swarm-bar').waitFor()
+  const finish = async () => {
+    gate.resolve()
+    await session.turnEnd()
+    await page.locator('[data-mood="completed"]').waitFor()
+  }
+  return { page, finish, idleStreams, bytesPerTask: () => stream.bytes() / tasks }
+}
+
+/** From the time in a task's journal line to the paint that shows it, two workers at a time. */
+async function smallRun(bench: Bench) {
+  await bench.dsh.updateSettings({ maxConcurrent: 2 })
+  const { page, finish, idleStreams, bytesPerTask } = await stage(bench, SMALL_RUN, 600)
+  const painted = await watchEndings(page)
+  await finish()
+  await sleep(200)
+  const endings = readLines(join(runFolders(bench.dsh)[0], 'journal.jsonl')).filter((line) => line.fact?.ended)
+  const delays = (await painted()).map((at, index) => at - endings[index].at).sort((a, b) => a - b)
+  await page.close()
+  return { delay: delays[Math.ceil(delays.length * 0.95) - 1], idleStreams, bytes: bytesPerTask() }
+}
+
+async function browse(page: Page) {
+  await page.locator('[data-mood="completed"]').waitFor()
+  for (const _ of ['list', 'timeline']) {
+    await page.locator('.swarm-list').hover()
+    for (let turn = 0; turn < 30; turn++) await page.mouse.wheel(0, 700)
+    await page.getByRole('button', { name: 'Timeline' }).click()
+  }
+  await page.locator('.swarm-search input').pressSequentially('item-9')
+}
+
+async function largeRun(bench: Bench, tasks: number) {
+  await bench.dsh.updateSettings({ maxConcurrent: 4 })
+  const { page, finish, bytesPerTask } = await stage(bench, tasks, 100)
+  const live = await longestTask(page, finish)
+  const bytes = bytesPerTask()
+  const stored = await longestTask(page, () => page.reload().then(() => browse(page)))
+  return { live, stored, bytes }
+}
+
+export async function guiTable(host: Host, tasks = 1000) {
+  const dsh = await new Web(host, { settings: { confirmAbove: tasks, maxAgents: 10_000 } }).open()
+  const browser = await launch()
+  try {
+    const bench = { dsh, context: await newContext(browser), workspaceId: await dsh.prepareGui() }
+    const small = await smallRun(bench)
+    const large = await largeRun(bench, tasks)
+    const zipped = (file: string) => gzipSync(readFileSync(join(dsh.pluginDir, 'lib', file))).length / 1000
+    const growth = `stream bytes a task at ${tasks} tasks (${large.bytes.toFixed(0)}) over those at ${SMALL_RUN} (${small.bytes.toFixed(0)})`
+    const rows: [string, number, number][] = [
+      ['ms from a change of state to the screen, 95th percentile', small.delay, 150],
+      [`ms in our longest task, watching ${tasks} rows`, large.live, 50],
+      [`ms in our longest task, opening, scrolling and filtering ${tasks} rows`, large.stored, 50],
+      [growth, large.bytes / small.bytes, 1.25],
+      ['kB gzipped of ours on an idle page', zipped('client.js'), 60],
+      ['streams of ours on an idle page', small.idleStreams, 0],
+      ['kB of wasm, gzipped', zipped('core.wasm'), 300],
+    ]
+    const cells = rows.map(([what, value, most]) => [
+      what,
+      `${+value.toFixed(value < 2 ? 2 : 1)}`,
+      `${most}`,
+      value <= most ? 'yes' : '**no**',
+    ])
+    return `### DSH ${host.version}, the GUI in Chromium ${browser.version()}\n\n${table(['figure', 'measured', 'at most', 'met'], cells)}`
+  } finally {
+    await Promise.all([browser.close(), dsh.close()])
+  }
+}

@@ -1,0 +1,6 @@
+//! A journal, through the host's feed, into the browser's board.
+#![allow(clippy::indexing_slicing, clippy::unwrap_used)]
+
+mod board;
+mod progress;
+mod stage;

@@ -1,0 +1,61 @@
+use serde_json::json;
+use swarm::engine::Activity;
+use swarm::journal;
+use swarm::view::{Holder, Mood, State, answer};
+
+use crate::stage::Stage;
+
+#[test]
+fn states_come_from_the_journal_and_from_what_workers_are_doing() {
+    let mut stage = Stage::new(4);
+    (0..3).for_each(|task| stage.start(0, task));
+    stage.complete(10, 0, "Found a Needle");
+    stage.present.doing = vec![(1, Activity::Streaming), (2, Activity::WaitingForProvider)];
+    assert_eq!(stage.progress().summary("call", 10).cells, "0345");
+    assert_eq!(stage.progress().matching(1 << State::Waiting as u8, ""), [2]);
+    assert_eq!(stage.progress().matching(0, " needle"), [0]);
+
+    stage.present.doing.pop();
+    assert_eq!(stage.progress().summary("call", 10).cells, "0335");
+    stage.present.holder = Holder::Nobody;
+    let summary = stage.progress().summary("call", 99_000);
+    assert_eq!((summary.cells.as_str(), summary.mood, summary.elapsed), ("0222", Mood::Paused, 10));
+}
+
+#[test]
+fn the_timeline_parts_waiting_from_work_and_leaves_out_a_pause() {
+    let mut stage = Stage::new(2);
+    stage.start(1000, 0);
+    stage.spend(5000, 0, 3000, 1000);
+    stage.complete(5000, 0, "Done");
+    stage.record(5000, json!({"suspended": true}));
+    stage.record(65_000, json!({"suspended": false}));
+    let row = stage.progress().row(0, 70_000).unwrap();
+    assert_eq!((row.time, row.waited), (4000, 3000));
+    assert_eq!(row.timeline, [(State::Waiting, 1000, 3000), (State::Completed, 1000, 4000)]);
+}
+
+#[test]
+fn the_estimate_sees_that_running_workers_are_nearly_done() {
+    let mut stage = Stage::new(100);
+    (0..100).for_each(|task| stage.start(0, task));
+    (1..=9).for_each(|second| (0..100).for_each(|task| stage.spend(second * 1000, task, 0, 1000)));
+    assert_eq!(stage.progress().summary("call", 9000).remaining, None);
+    stage.spend(10_000, 0, 0, 1000);
+    stage.complete(10_000, 0, "Done");
+    assert!((1000..3000).contains(&stage.progress().summary("call", 10_000).remaining.unwrap()));
+}
+
+#[test]
+fn an_answer_loses_its_images_and_keeps_its_code() {
+    let rendered = |text: &str| {
+        let mut stage = Stage::new(1);
+        stage.complete(0, 0, text);
+        answer(&journal::read(&stage.journal).unwrap(), 0).unwrap().markdown
+    };
+    for image in ["![a](http://x/y)", "![a\nb [c]](<http://x/y>)", "![a]\n\n[a]: http://x/y", "!![![a](http://x)](b)"] {
+        assert!(!rendered(image).contains("!["), "{image}");
+    }
+    let code = "See [this](http://x).\n\n```rust\n#![no_std]\nvec![1]\n```";
+    assert_eq!(rendered(code), code);
+}
