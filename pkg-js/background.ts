@@ -1,7 +1,6 @@
 // Work that ends after its tool call has returned, and how word of it reaches the lead: once, and without polling.
 
 import { describe, message, SOURCE, textOf } from './dsh/messages.ts'
-import { eventsOf } from './dsh/sessions.ts'
 import type { Agent, Context, Disposer } from './dsh/types.ts'
 
 const notice = (text: string) => message(text, { kind: SOURCE, form: 'notice', summary: 'A swarm has news' })
@@ -22,7 +21,7 @@ export class Background {
       this.#ctx.on('agent/inbox/inserted', ({ agent, message: { id, content, source } }) => {
         const isOfJob = this.#outputs.size > 0 && (source.plugin ?? source.kind) === 'tool-jobs'
         const output = isOfJob && this.#outputs.get(textOf(content).split(' ')[2])
-        if (output) agent.inbox.replace(id, this.#waking(agent, output))
+        if (output) agent.inbox.replace(id, notice(output))
       }),
       // Headless DSH exits when the lead's turn ends, so that turn is held until there is news or no work is left.
       this.#ctx.on('agent/turn-stopping', async ({ agent, signal }) => {
@@ -37,11 +36,15 @@ export class Background {
     ]
   }
 
+  isLive(lead: Agent) {
+    return this.#ctx.get('agents')?.get(lead.id) === lead
+  }
+
   /** Wakes an idle lead, unless `quietly`: then it reads the text with its next message. */
   tell(lead: Agent, text: string, quietly = false) {
-    if (this.#ctx.get('agents')?.get(lead.id) !== lead) return
+    if (!this.isLive(lead)) return
     if (quietly) lead.inject(notice(text))
-    else lead.steer(this.#waking(lead, text))
+    else lead.steer(notice(text))
   }
 
   /** Keeps a headless DSH alive until `work` settles. */
@@ -67,24 +70,6 @@ export class Background {
     const id = this.#start(lead, { kind: 'swarm', label, run: () => ({ cancel, done }) })
     this.hold(lead, done)
     return id
-  }
-
-  /**
-   * A worker's withdrawn echo makes an idle lead take an empty turn, which ends without a second look at the inbox. A
-   * notice that arrives during that turn would lie there, so it is sent again.
-   */
-  #waking(lead: Agent, text: string) {
-    const sent = notice(text)
-    const resend = () => {
-      const end = eventsOf(lead.session).findLast((event) => event.type === 'turn/end')
-      if (end?.data.reason.kind === 'completed' && lead.inbox.remove(sent.id)) this.tell(lead, text)
-    }
-    if (lead.status === 'running')
-      lead
-        .whenIdle()
-        .then(resend)
-        .catch((error) => this.#ctx.logger.warn(describe(error)))
-    return sent
   }
 
   #start(lead: Agent, job: object) {

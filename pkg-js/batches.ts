@@ -1,11 +1,14 @@
 // From a call to its digest: gathers what the core needs to know, locks the run, drives it and reports.
 
-import type { Call, Needs, Question } from '../generated/core.js'
-import { catalogOf, modelOf } from './dsh/catalog.ts'
-import { limitsOf, providersOf } from './dsh/children.ts'
-import { codeOf, describe } from './dsh/messages.ts'
-import { rootOf, workspaceOf } from './dsh/sessions.ts'
+import type { Call, Confirmation, Needs, Output, Saved } from '../generated/core.js'
+import { now } from './core.ts'
+import { describeCall } from './dsh/calls.ts'
+import { describe } from './dsh/messages.ts'
+import { askUser } from './dsh/questions.ts'
+import { workspaceOf } from './dsh/sessions.ts'
 import type { Agent, Context } from './dsh/types.ts'
+import { claim, sha256, writeOutput } from './files/output-file.ts'
+import { Workspace } from './files/workspace.ts'
 import { type HeldRun, newRunId, type Store } from './store/store.ts'
 import type { Swarm } from './swarm.ts'
 
@@ -16,7 +19,7 @@ export interface Request {
   args: unknown
   /** With `resume_run`: runs only these of its unfinished tasks. */
   only?: number[]
-  /** Cancels the run. */
+  /** Cancels the run, or with the reason `cutOff` pauses it. */
   signal: AbortSignal
 }
 
@@ -28,55 +31,52 @@ export interface Batch {
 /** Resolves once the run is under way. A refusal is thrown. */
 export async function openBatch(ctx: Context, swarm: Swarm, request: Request): Promise<Batch> {
   const { core, drives } = swarm
-  const { lead, args, signal } = request
+  const { lead, callId, args, only, signal } = request
   const store = swarm.stores.of(workspaceOf(lead))
   const needs = core.ask((host) => host.needs(args))
-  const call = await describeCall(ctx, request, needs)
-  const finish = async (run: HeldRun, closed: Promise<string | undefined>) => {
-    try {
-      const crash = await closed
-      const digest = await drives.report(run)
-      if (crash) throw new Error(`${crash}\n${digest}`)
-      return digest
-    } finally {
-      store.release(run)
-    }
-  }
+  await checkSchemas(needs.schemas)
+  const described = await describeCall(ctx, lead, callId, args, { ...needs, newRun: newRunId() })
+  const call = { ...described, only, ...(await readItems(ctx, request, needs)) }
 
   let run = needs.run && store.has(needs.run) ? hold(swarm, store, needs.run) : undefined
   try {
     const journals = (run ? [run.read()] : await store.mentioning(needs.phrases)).map((stored) => stored.journal)
-    const question = core.ask((host) => host.check(call, journals))
-    if (question) await confirm(ctx, lead, question, signal)
-    run ??= hold(swarm, store, call.newRun)
-    return { runId: run.id, digest: swarm.track(finish(run, drives.open(lead, run, call, journals, signal))) }
+    const { confirmation, output } = core.ask((host) => host.check(call, journals))
+    if (output) await claim(new Workspace(ctx, lead), output)
+    if (confirmation) await confirm(ctx, request, confirmation)
+    const held = (run ??= hold(swarm, store, call.newRun))
+    const { closed } = drives.open(lead, held, (host, drive) => host.open(now(), drive, call, journals), request)
+    const digest = closed.then(async (crash) => {
+      const text = await report(ctx, swarm, lead, held, output)
+      if (crash) throw new Error(`${crash}\n${text}`)
+      return text
+    })
+    return { runId: held.id, digest: swarm.track(digest.finally(() => store.release(held))) }
   } catch (error) {
     if (run) store.release(run)
     throw error
   }
 }
 
-async function describeCall(ctx: Context, { lead, callId, args, only }: Request, needs: Needs): Promise<Call> {
-  return {
-    arguments: args,
-    caller: {
-      session: lead.id,
-      root: rootOf(ctx, lead).id,
-      callId,
-      workspace: workspaceOf(lead),
-      depth: lead.session.header.delegationDepth ?? 0,
-      model: modelOf(lead),
-    },
-    only,
-    newRun: newRunId(),
-    time: new Date().toISOString(),
-    subagentProviders: providersOf(ctx.subagents, needs.providers),
-    catalog: needs.catalog ? await catalogOf(ctx.llm) : [],
-    limits: limitsOf(ctx.subagents),
+async function checkSchemas(schemas: string[]) {
+  try {
+    for (const schema of schemas) (await import('./validator.ts')).compile(schema)
+  } catch (error) {
+    throw new Error(`output_schema is not a valid JSON Schema: ${describe(error)}. Mend it.`)
   }
 }
 
-function hold({ core }: Swarm, store: Store, id: string) {
+async function readItems(ctx: Context, { lead, signal }: Request, needs: Needs): Promise<Partial<Call>> {
+  if (needs.file) {
+    const { readItemsFile } = await import('./files/items-file.ts')
+    return { itemsFile: await readItemsFile(new Workspace(ctx, lead), needs.file, needs.maxBytes, signal) }
+  }
+  if (!needs.glob) return {}
+  const { glob } = await import('./files/glob.ts')
+  return { globbed: await glob(new Workspace(ctx, lead), needs.glob, needs.maxFiles, signal) }
+}
+
+export function hold({ core }: Swarm, store: Store, id: string) {
   let run: HeldRun | undefined
   try {
     run = store.hold(id)
@@ -87,13 +87,35 @@ function hold({ core }: Swarm, store: Store, id: string) {
   return run
 }
 
-async function confirm(ctx: Context, agent: Agent, { text, yes, no, refusal }: Question, signal: AbortSignal) {
-  const questions = [{ id: 'swarm', question: text, options: [{ label: yes }, { label: no }] }]
-  const reply = await ctx
-    .get('userQuestions')
-    ?.ask({ agent, signal, questions })
-    .catch((error) => (codeOf(error) === 'NO_PROVIDER' ? undefined : { answers: [] }))
-  const answer = reply?.answers[0]
-  if (!reply || answer?.selected.includes(yes)) return
-  throw new Error(answer?.custom ? `${refusal} They wrote: ${answer.custom}` : refusal)
+async function confirm(ctx: Context, { lead, signal }: Request, { text, yes, no, refusal }: Confirmation) {
+  const answer = await askUser(ctx, lead, { question: text, options: [{ label: yes }, { label: no }] }, signal)
+  const given = typeof answer === 'object' ? answer.given : no
+  if (answer !== 'nobody' && given !== yes) throw new Error(given === no ? refusal : `${refusal} They wrote: ${given}`)
+}
+
+const saved = (writing: Promise<string>): Promise<Saved> =>
+  writing.then(
+    (at) => ({ at }),
+    (error) => ({ failed: describe(error) }),
+  )
+
+/** All is made from the journal once that is on disk, so nothing is reported that could still be lost. */
+async function report(ctx: Context, { core }: Swarm, lead: Agent, run: HeldRun, output: Output | undefined) {
+  const { journal } = run
+  if (journal.problem) journal.retry()
+  await journal.sync()
+  const stored = { ...run.read(), isAttended: false }
+  const write = async (output: Output) => {
+    const content = core.ask((host) => host.outputFile(stored, output.path))
+    // Journalled first, so that a crash cannot leave a file of ours that a resume takes for the user's.
+    journal.append(core.ask((host) => host.outputLine(now(), sha256(content))))
+    return writeOutput(new Workspace(ctx, lead), output, content)
+  }
+  const files = {
+    results: journal.problem
+      ? { failed: journal.problem }
+      : await saved(run.writeResults(core.ask((host) => host.resultsFile(stored)))),
+    output: output && (await saved(write(output))),
+  }
+  return core.ask((host) => host.digest(stored, files))
 }

@@ -1,9 +1,8 @@
-// Open tool calls, each with the run that it drives.
+// The runs that this process is driving: batches whose call is open, and loaded teams.
 
 import { AsyncLocalStorage } from 'node:async_hooks'
-import type { Call, DriveId, Payload, ResultsFile } from '../generated/core.js'
-import { type Core, now } from './core.ts'
-import { describe } from './dsh/messages.ts'
+import type { DriveId, Host, Payload } from '../generated/core.js'
+import type { Core } from './core.ts'
 import type { Agent } from './dsh/types.ts'
 import type { HeldRun } from './store/store.ts'
 
@@ -15,6 +14,11 @@ interface Drive {
   closed: PromiseWithResolvers<string | undefined>
   /** DSH tracks the acting agent by async context, and callbacks fire in the context of whichever event came last. */
   inCallContext: <T>(action: () => T) => T
+}
+
+interface Caller {
+  callId: string
+  signal?: AbortSignal
 }
 
 export class Drives {
@@ -41,44 +45,31 @@ export class Drives {
     return [...this.#open.values()].findLast(isIt)?.run.id
   }
 
-  /** Throws a refusal at once. Resolves when the run closes, with the cause if the core crashed. */
-  open(lead: Agent, run: HeldRun, call: Call, journals: Uint8Array[], signal: AbortSignal) {
+  /** Throws what `enter` throws. `closed` resolves when the run closes, with the cause if the core crashed. */
+  open(
+    lead: Agent,
+    run: HeldRun,
+    enter: (host: Host, drive: DriveId) => void,
+    { callId, signal }: Caller = { callId: '' },
+  ) {
     const drive = ++this.#lastId
     const closed = Promise.withResolvers<string | undefined>()
-    const cancel = () => this.#core().send({ controlled: { drive, control: 'cancel' } })
-    signal.throwIfAborted()
-    this.#open.set(drive, {
-      lead,
-      run,
-      callId: call.caller.callId,
-      closed,
-      inCallContext: AsyncLocalStorage.snapshot(),
-    })
-    try {
-      this.#core().ask((host) => host.open(now(), drive, call, journals))
-    } catch (error) {
+    const stop = () =>
+      this.#core().send({ controlled: { drive, control: signal?.reason === 'cutOff' ? 'cutOff' : 'cancel' } })
+    const forget = () => {
+      signal?.removeEventListener('abort', stop)
       this.#open.delete(drive)
+    }
+    signal?.throwIfAborted()
+    this.#open.set(drive, { lead, run, callId, closed, inCallContext: AsyncLocalStorage.snapshot() })
+    try {
+      this.#core().ask((host) => enter(host, drive))
+    } catch (error) {
+      forget()
       throw error
     }
-    signal.addEventListener('abort', cancel)
-    return closed.promise.finally(() => {
-      signal.removeEventListener('abort', cancel)
-      this.#open.delete(drive)
-    })
-  }
-
-  /** The digest is made from the journal once that is on disk, so nothing is reported that could still be lost. */
-  async report(run: HeldRun) {
-    if (run.journal.problem) run.journal.retry()
-    await run.journal.sync()
-    const stored = { ...run.read(), isAttended: false }
-    const file: ResultsFile = run.journal.problem
-      ? { unwritten: run.journal.problem }
-      : await run.writeResults(this.#core().ask((host) => host.resultsFile(stored))).then(
-          (written) => ({ written }),
-          (error) => ({ unwritten: describe(error) }),
-        )
-    return this.#core().ask((host) => host.digest(stored, file))
+    signal?.addEventListener('abort', stop)
+    return { closed: closed.promise.finally(forget) }
   }
 
   append({ drive, line, sync }: Payload<'append'>) {

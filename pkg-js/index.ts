@@ -8,6 +8,8 @@ import { keepPlaceholders } from './dsh/placeholders.ts'
 import { watchSettings } from './dsh/settings.ts'
 import type { Context } from './dsh/types.ts'
 import { Swarm } from './swarm.ts'
+import { deliverMail } from './teams/mail.ts'
+import { equipLeads } from './teams/tools.ts'
 import { batchTool } from './tools/batch.ts'
 import { registerCommand } from './tools/command.ts'
 import { keepBatchesAlone } from './tools/exclusive.ts'
@@ -54,6 +56,7 @@ function register(ctx: Context, settings: unknown, surface: Surface) {
   const swarm = new Swarm(ctx, home, settings)
   // One effect, which is undone last to first: the listeners stay until the workers have stopped.
   ctx.effect(() => [...swarm.listen(), ...keepBatchesAlone(ctx, swarm.core), () => swarm.unload()])
+  if (surface.teams) ctx.effect(() => [...equipLeads(ctx, swarm.teams), ...deliverMail(ctx, swarm)])
   const tools = [batchTool(ctx, swarm, surface.batchTool), resultsTool(swarm, surface.resultsTool)]
   keepPlaceholders(ctx, tools)
   for (const tool of tools) ctx.tools.register(tool)

@@ -4,6 +4,8 @@ import { Core } from './core.ts'
 import { Drives } from './drives.ts'
 import type { Context, Disposer } from './dsh/types.ts'
 import { Stores } from './store/store.ts'
+import { wake } from './teams/mail.ts'
+import { Teams } from './teams/teams.ts'
 import { Tickets } from './tickets.ts'
 import { Requests } from './workers/requests.ts'
 import { queueShellCommands } from './workers/shell.ts'
@@ -18,6 +20,7 @@ export class Swarm {
   readonly drives: Drives
   readonly stores: Stores
   readonly background: Background
+  readonly teams: Teams
   readonly ctx: Context
   isUnloaded = false
   readonly #tickets = new Tickets()
@@ -29,28 +32,36 @@ export class Swarm {
     const core = () => this.core
     const tickets = this.#tickets
     const drives = new Drives(core)
-    const workers = new Workers(ctx, core, drives)
+    const teams = new Teams(ctx, this, tickets)
+    const workers = new Workers(ctx, core, drives, teams)
     const requests = new Requests(ctx, core, tickets, workers)
     const callbacks: ConstructorParameters<typeof Core>[1] = {
       append: (effect) => drives.append(effect),
       reply: (effect) => drives.reply(effect),
       inspect: (effect) => workers.inspect(effect),
       start: (effect) => workers.start(effect),
-      // Stopping an agent runs DSH's listeners, ours among them, which must not find the core in mid-call.
+      // Stopping or waking an agent runs DSH's listeners, ours among them, which must not find the core in mid-call.
       stop: (effect) => queueMicrotask(() => workers.stop(effect)),
       cancel: (effect) => queueMicrotask(() => workers.cancel(effect)),
+      check: (effect) => void workers.check(effect),
       admit: ({ ticket }) => tickets.admit(ticket),
       cut: (effect) => requests.cut(effect),
       judge: (effect) => requests.judge(effect),
+      return: (effect) => teams.return(effect),
+      ask: (effect) => teams.ask(effect),
+      wake: (effect) => queueMicrotask(() => wake(this, effect)),
+      busy: (effect) => teams.busy(effect),
     }
     this.core = new Core(settings, callbacks, (cause) => {
       ctx.logger.warn(cause)
       workers.abandon()
       tickets.releaseAll()
       drives.abandon(cause)
+      teams.abandon(cause)
     })
     this.ctx = ctx
     this.drives = drives
+    this.teams = teams
     this.#workers = workers
     this.#requests = requests
     this.stores = new Stores(home)

@@ -44,7 +44,7 @@ build() {
   mkdir lib
   wasm-opt -Os generated/core_bg.wasm -o lib/core.wasm
   esbuild pkg-js/index.ts --bundle --format=esm --platform=node --target=node22 --external:'@deepseek-ai/*' \
-    --outfile=lib/index.js --log-level=warning
+    --splitting --outdir=lib --log-level=warning
   build_client
 }
 

@@ -11,6 +11,7 @@ pub mod journal;
 pub mod model;
 pub mod report;
 pub mod settings;
+pub mod team;
 pub mod tools;
 pub mod view;
 #[cfg(target_arch = "wasm32")]

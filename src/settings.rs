@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::gate::Pacing;
+use crate::team::chat::Selection;
 use crate::tools::RESULTS_TOOL;
 use crate::whole::{UNBOUNDED, Whole};
 
@@ -29,11 +30,75 @@ pub struct Settings {
     pub outage_timeout_ms: Whole<1, UNBOUNDED>,
     pub budget_tokens: Option<Whole<1, UNBOUNDED>>,
     pub max_result_chars: Whole<2_000, UNBOUNDED>,
+    pub worker_output_cap: Whole<200, UNBOUNDED>,
+    pub default_workers: Whole<2, 10_000>,
+    pub enable_synthesis: bool,
     pub model_mapping_enabled: bool,
     pub model_mapping: Vec<Mapping>,
     pub secondary_model: Option<String>,
     pub secondary_provider: Option<String>,
     pub agent_options: AgentOptions,
+    pub teams: bool,
+    pub human_input_mode: HumanInput,
+    pub max_peer_hops: Whole<1, 100_000>,
+    pub checkpoint: Checkpoints,
+    pub chat: ChatDefaults,
+    pub memory: MemoryLimits,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[serde(rename_all = "UPPERCASE")]
+pub enum HumanInput {
+    Always,
+    Terminate,
+    Never,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct Checkpoints {
+    pub frequency: Frequency,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Frequency {
+    #[default]
+    Auto,
+    PerTurn,
+    Manual,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct ChatDefaults {
+    pub speaker_selection: Selection,
+    pub max_turns: Whole<1, 100_000>,
+    pub transcript_window: Whole<1, 10_000>,
+}
+
+impl Default for ChatDefaults {
+    fn default() -> Self {
+        Self { speaker_selection: Selection::default(), max_turns: Whole(50), transcript_window: Whole(10) }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct MemoryLimits {
+    pub max_entries: Whole<1, 10_000>,
+    pub query_limit: Whole<1, 10_000>,
+}
+
+impl Default for MemoryLimits {
+    fn default() -> Self {
+        Self { max_entries: Whole(200), query_limit: Whole(5) }
+    }
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -76,11 +141,20 @@ impl Default for Settings {
             outage_timeout_ms: Whole(600_000),
             budget_tokens: None,
             max_result_chars: Whole(48_000),
+            worker_output_cap: Whole(6_000),
+            default_workers: Whole(4),
+            enable_synthesis: false,
             model_mapping_enabled: false,
             model_mapping: Vec::new(),
             secondary_model: None,
             secondary_provider: None,
             agent_options: AgentOptions::default(),
+            teams: true,
+            human_input_mode: HumanInput::Terminate,
+            max_peer_hops: Whole(20),
+            checkpoint: Checkpoints::default(),
+            chat: ChatDefaults::default(),
+            memory: MemoryLimits::default(),
         }
     }
 }

@@ -8,7 +8,11 @@ export const modelOf = (agent: Agent): Model => agent.session.requestHeader()?.c
 export function catalogOf(llm: Llm): Promise<LlmProvider[]> {
   const withEfforts = async (provider: string, id: string) => {
     const info = await llm.resolveModelInfo(provider, id).catch(() => undefined)
-    return { id, efforts: info?.reasoning?.efforts.map((effort) => effort.id) ?? [] }
+    return {
+      id,
+      efforts: info?.reasoning?.efforts.map((effort) => effort.id) ?? [],
+      context: info?.context?.contextWindow,
+    }
   }
   return Promise.all(
     llm.listProviders().map(async ({ id }) => {

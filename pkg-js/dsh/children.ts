@@ -40,7 +40,7 @@ export async function startChild(
   signal: AbortSignal,
 ): Promise<Child> {
   const { provider, label, agent, model } = start
-  const prompt = blocks(start.prompt)
+  const prompt = blocks(start.prompt ?? 'Stand by.')
   const request = { parent, prompt, ...(model && { agentOptions: model }) }
   const resident = (id: string, message?: string) => ({ id, message, stop: () => drain(subagents, parent, id) })
 

@@ -12,6 +12,15 @@ export function rootOf(ctx: Context, agent: Agent): Agent {
   return parent ? rootOf(ctx, parent) : agent
 }
 
+/** The last tool call, if a crash cut it off and the agent has not answered since. */
+export function lostCallOf(session: Session) {
+  const last = eventsOf(session).findLast(
+    ({ type, data }) =>
+      type === 'assistant/message' || (type === 'tool/result' && data.error?.code === 'TOOL_OUTCOME_UNKNOWN'),
+  )
+  return last?.type === 'tool/result' ? last.data.message.source.callId : undefined
+}
+
 async function stored(ctx: Context, id: string) {
   const observation = await ctx.get('sessionQuery')?.observeSession?.(id, {})
   if (!observation) return ctx.get('sessionPersistence')?.inspect?.(id)

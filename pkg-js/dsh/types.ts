@@ -12,11 +12,25 @@ export interface Block {
   name?: string
 }
 
+/** What we add to the source of a team's mail. */
+interface MailMarks {
+  bell?: boolean
+  team?: string
+  through?: number
+}
+
 export interface Message {
   id: string
   role: string
   content: Block[]
-  source: { kind: string; plugin?: string; form?: string; summary?: string; senderSessionId?: string; callId?: string }
+  source: {
+    kind: string
+    plugin?: string
+    form?: string
+    summary?: string
+    senderSessionId?: string
+    callId?: string
+  } & MailMarks
 }
 
 interface EventData {
@@ -24,7 +38,7 @@ interface EventData {
   'assistant/message': { message: Message }
   'tool/call': { name: string; arguments: string }
   'tool/result': { message: Message; error?: { code: string } }
-  'turn/end': { reason: { kind: string; error?: Failure } }
+  'turn/end': { reason: { kind: string; error?: Failure; reason?: { kind: string } } }
   'command/run': { name: string; args?: string }
 }
 
@@ -136,7 +150,27 @@ export interface Llm {
   stream(request: LlmRequest): AsyncIterable<Chunk>
   listProviders(): { id: string }[]
   listModels(provider: string): Promise<{ id: string }[]>
-  resolveModelInfo(provider: string, model: string): Promise<{ reasoning?: { efforts: { id: string }[] } }>
+  resolveModelInfo(
+    provider: string,
+    model: string,
+  ): Promise<{ reasoning?: { efforts: { id: string }[] }; context?: { contextWindow: number } }>
+}
+
+export interface FileTarget {
+  targetKey: string
+  displayPath: string
+}
+
+export type WriteIntent = { kind: 'createIfAbsent' } | { kind: 'replaceIfVersion'; version: string }
+
+export interface FileSystem {
+  resolve(path: string, options?: { cwd: string }): Promise<FileTarget>
+  contains(folder: FileTarget, target: FileTarget): boolean
+  stat(target: FileTarget): Promise<{ type: string; size?: number; version: string } | undefined>
+  listDir(folder: FileTarget, signal: AbortSignal): Promise<{ name: string; type: string; target: FileTarget }[]>
+  readText(target: FileTarget): Promise<string>
+  readBytes(target: FileTarget, signal: AbortSignal | undefined, maxBytes: number): Promise<Uint8Array>
+  writeText(target: FileTarget, text: string, intent: WriteIntent, signal: undefined, policy: unknown): Promise<unknown>
 }
 
 export interface PromptAssembly {
@@ -153,7 +187,7 @@ interface Events {
   'agent/created': (event: { agent: Agent }) => void
   'agent/disposed': (event: { agent: Agent }) => void
   'agent/inbox/inserted': (event: { agent: Agent; message: Message }) => void
-  'agent/pre-step': Around<{ agent: Agent; messages: Message[] }, StepDecision>
+  'agent/pre-step': Around<{ agent: Agent; messages: Message[]; step: number }, StepDecision>
   'agent/request': Around<unknown, Model>
   'agent/request-error': Around<{ agent: Agent }, { kind: 'retry' } | undefined>
   'agent/turn-stopping': (event: { agent: Agent; signal: AbortSignal }) => Promise<void>
@@ -171,7 +205,7 @@ interface Events {
 }
 
 export interface Services {
-  agents: { get(id: string): Agent | undefined }
+  agents: { get(id: string): Agent | undefined; list(): Agent[] }
   commands: {
     register(command: {
       name: string
@@ -193,6 +227,9 @@ export interface Services {
     requestRejection?(request: IncomingMessage): number | undefined
   }
   dshHomePath: (...parts: string[]) => string
+  fs: FileSystem
+  sandboxPolicy: { resolve(of: { session: Session }): { mode: string } }
+  workingDirectory: { get(session: Session): string }
   headlessStartup: object
   /** Only releases that have `events` take a job's owner by id. */
   jobs: { events?: object; start(job: object): string }
@@ -224,7 +261,7 @@ export interface Services {
     ask(request: {
       agent: Agent
       signal: AbortSignal
-      questions: { id: string; question: string; options: { label: string }[] }[]
+      questions: { id: string; question: string; options?: { label: string }[] }[]
     }): Promise<{ answers: { selected: string[]; custom?: string }[] }>
   }
   webRuntime: { trustedHosts?: string[] }

@@ -104,11 +104,15 @@ export class Store {
     return { id, isAttended, journal: await readFile(join(this.folder, id, JOURNAL)) }
   }
 
-  /** The ids of all runs, the last one written to first. */
+  async named(prefix: string) {
+    const names = existsSync(this.folder) ? await readdir(this.folder) : []
+    return names.filter((id) => id.startsWith(prefix) && this.has(id))
+  }
+
+  /** The ids of all batch runs, the last one written to first. */
   async ids() {
     const written = async (id: string) => ({ id, at: (await stat(join(this.folder, id, JOURNAL))).mtimeMs })
-    const names = existsSync(this.folder) ? await readdir(this.folder) : []
-    const runs = await Promise.all(names.filter((id) => this.has(id)).map(written))
+    const runs = await Promise.all((await this.named('run-')).map(written))
     return runs.sort((a, b) => b.at - a.at).map((run) => run.id)
   }
 

@@ -29,15 +29,23 @@ async function execute(ctx: Context, swarm: Swarm, args: unknown, call: ToolCall
   const lead = callerOf(call)
   const stop = new AbortController()
   const cancel = () => stop.abort()
+  // In code mode a call also ends with its program. The user's Stop is the only reason that comes as an object.
+  const isCutOff = () => Boolean(call.parent) && call.signal.aborted && typeof call.signal.reason !== 'object'
+  const end = () => stop.abort(isCutOff() ? 'cutOff' : undefined)
   call.signal.throwIfAborted()
-  call.signal.addEventListener('abort', cancel)
+  call.signal.addEventListener('abort', end)
   try {
     const request = { lead, args, callId: call.rootCallId ?? call.callId, signal: stop.signal }
     const { runId, digest } = await openBatch(ctx, swarm, request)
-    if (!swarm.core.ask((host) => host.isBackground(args, lead.id))) return await digest
-    const job = swarm.background.job(lead, runId, digest, cancel)
-    return swarm.core.ask((host) => host.receipt(runId, job))
+    if (swarm.core.ask((host) => host.isBackground(args, lead.id))) {
+      const job = swarm.background.job(lead, runId, digest, cancel)
+      return swarm.core.ask((host) => host.receipt(runId, job))
+    }
+    const text = await digest
+    // No program is left to pass it on.
+    if (call.parent && call.signal.aborted) swarm.background.tell(lead, text, true)
+    return text
   } finally {
-    call.signal.removeEventListener('abort', cancel)
+    call.signal.removeEventListener('abort', end)
   }
 }

@@ -2,7 +2,7 @@
 // message that it gets anyway, so nothing spends tokens by itself.
 
 import { describe, message, SOURCE } from '../dsh/messages.ts'
-import { eventsOf, workspaceOf } from '../dsh/sessions.ts'
+import { lostCallOf, workspaceOf } from '../dsh/sessions.ts'
 import type { Agent, Context } from '../dsh/types.ts'
 import type { Swarm } from '../swarm.ts'
 
@@ -19,21 +19,8 @@ export function announceInterruptedRuns(ctx: Context, swarm: Swarm) {
   })
 }
 
-/** The last call, if a crash cut it off and the agent has not answered since. */
-function lostCall({ session }: Agent) {
-  const events = eventsOf(session)
-  const told = events.findLastIndex(
-    ({ type, data }) =>
-      type === 'assistant/message' || (type === 'user/message' && data.source.summary === NOTICE.summary),
-  )
-  return events
-    .slice(told + 1)
-    .flatMap(({ type, data }) => (type === 'tool/result' && data.error?.code === 'TOOL_OUTCOME_UNKNOWN' ? [data] : []))
-    .at(-1)?.message.source.callId
-}
-
 async function noticeFor({ core, stores }: Swarm, agent: Agent) {
-  const call = lostCall(agent)
+  const call = lostCallOf(agent.session)
   if (!call) return undefined
   const [run] = await stores.of(workspaceOf(agent)).mentioning([core.ask((host) => host.openedBy(agent.id, call))])
   return run && core.ask((host) => host.interruptionNotice(run))

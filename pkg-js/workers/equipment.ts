@@ -1,11 +1,12 @@
 import type { Start } from '../../generated/core.js'
 import type { Core } from '../core.ts'
+import { blocks } from '../dsh/messages.ts'
 import type { Agent } from '../dsh/types.ts'
 
 const OUTERMOST = { prepend: true }
 
 /** Gives a worker its model, tools and prompt. DSH forgets all three when it reopens a child, so this runs each time. */
-export function equip({ ctx }: Agent, { access, model }: Start, parent: string, core: Core) {
+export function equip({ ctx }: Agent, { access, model, prompt, role }: Start, parent: string, core: Core) {
   ctx.tools.guard((call) => core.ask((host) => host.toolRefusal(access, call.name, call.arguments, parent)))
   // Code that a model runs in code mode can reach the file system without any tool.
   if (access !== 'full') ctx.tools.presentAs?.('native')
@@ -20,26 +21,35 @@ export function equip({ ctx }: Agent, { access, model }: Start, parent: string, 
       }
       const names = assembly.tools.map((tool) => tool.name)
       const withheld = core.ask((host) => host.withheldTools(access, names))
+      const sections = assembly.sections.filter(({ name }) => !withheld.some((tool) => name === `tool:${tool}`))
       return {
         ...assembly,
         tools: assembly.tools.filter((tool) => !withheld.includes(tool.name)),
-        sections: assembly.sections.filter((section) => !withheld.some((tool) => section.name === `tool:${tool}`)),
+        // DSH fills placeholders in a section, but not in a variable's value, so the role's text stays text.
+        sections: role ? [...sections, { name: 'swarm:role', text: '{{swarm_role}}' }] : sections,
+        variables: { ...assembly.variables, swarm_role: role },
       }
     },
     OUTERMOST,
   )
 
-  if (access === 'none') {
-    // Leaves out what other plugins add to a step, such as AGENTS.md and the skill catalog.
-    ctx.on(
-      'agent/pre-step',
-      async ({ messages }, next) => {
-        const decision = await next()
-        return decision.kind === 'enter' ? { ...decision, messages } : decision
-      },
-      OUTERMOST,
-    )
-  }
+  let isFirstStep = true
+  ctx.on(
+    'agent/pre-step',
+    async ({ messages: claimed }, next) => {
+      // A step without messages ends the turn with no request.
+      if (prompt === undefined) return { kind: 'enter', messages: [] }
+      const decision = await next()
+      if (decision.kind !== 'enter') return decision
+      // A plain worker goes without what other plugins add, such as AGENTS.md and the skill catalog.
+      const messages = access === 'none' ? claimed : decision.messages
+      const own = isFirstStep && messages.findLast(({ source }) => source.senderSessionId === parent)
+      isFirstStep = false
+      // DSH 0.2 opens it with "Agent … sent a message", which names the wrong sender and invites a reply by tool.
+      return { ...decision, messages: messages.map((it) => (it === own ? { ...it, content: blocks(prompt) } : it)) }
+    },
+    OUTERMOST,
+  )
 
   if (model) {
     ctx.on(

@@ -6,9 +6,12 @@ import type { Failure, Payload, Start, WorkerId } from '../../generated/core.js'
 import type { Core } from '../core.ts'
 import type { Drives } from '../drives.ts'
 import { type Child, startChild } from '../dsh/children.ts'
+import { withdraw } from '../dsh/inbox.ts'
 import { codeOf, describe, textOf } from '../dsh/messages.ts'
 import { historyOf } from '../dsh/sessions.ts'
-import type { Agent, ChildResult, Context, Disposer } from '../dsh/types.ts'
+import type { Agent, ChildResult, Context, Disposer, SessionEvent } from '../dsh/types.ts'
+import type { Teams } from '../teams/teams.ts'
+import { giveTeamTools } from '../teams/tools.ts'
 import { equip } from './equipment.ts'
 
 export interface Worker {
@@ -32,13 +35,15 @@ export class Workers {
   readonly #agents
   readonly #core: () => Core
   readonly #drives: Drives
+  readonly #teams: Teams
   readonly #byId = new Map<WorkerId, Worker>()
   readonly #byAgent = new Map<string, Worker>()
   readonly #lives = new Set<Promise<void>>()
   /** Tells which worker a new agent is. Reserving its id instead makes DSH 0.1 read every stored session. */
   readonly #starting = new AsyncLocalStorage<Worker>()
 
-  constructor(ctx: Context, core: () => Core, drives: Drives) {
+  constructor(ctx: Context, core: () => Core, drives: Drives, teams: Teams) {
+    this.#teams = teams
     this.#ctx = ctx
     this.#subagents = ctx.subagents
     this.#agents = ctx.agents
@@ -58,17 +63,11 @@ export class Workers {
       ctx.on('subagent/end', ({ id, stopReason }) => this.#byAgent.get(id)?.ended.resolve({ stopReason })),
       ctx.on('session/event', (session, event) => {
         const worker = this.#byAgent.get(session.id)
-        if (worker && event.type === 'assistant/message') worker.answer = textOf(event.data.message.content)
-        if (worker && event.type === 'tool/call' && this.#byId.get(worker.start.worker) === worker) {
-          const { name, arguments: json } = event.data
-          this.#core().send({ toolCalled: { worker: worker.start.worker, name, arguments: json } })
-        }
-        // The only place where DSH gives the cause of a child's failure.
-        if (worker && event.type === 'turn/end') worker.failure = event.data.reason.error
+        if (worker) this.#observe(worker, event)
       }),
       ctx.on('agent/inbox/inserted', ({ agent, message: { id, source } }) => {
         const sender = ECHOES.includes(source.kind) ? this.#byAgent.get(source.senderSessionId ?? '') : undefined
-        if (sender?.lead.id === agent.id) agent.inbox.remove(id)
+        if (sender?.lead.id === agent.id) withdraw(agent, id)
       }),
     ]
   }
@@ -111,10 +110,29 @@ export class Workers {
     await Promise.all(this.#lives)
   }
 
+  async check({ worker, schema, json }: Payload<'check'>) {
+    const problem = await import('../validator.ts').then(({ problemOf }) => problemOf(schema, json)).catch(describe)
+    this.#core().send({ checked: { worker, problem } })
+  }
+
+  #isCurrent(worker: Worker) {
+    return this.#byId.get(worker.start.worker) === worker
+  }
+
+  #observe(worker: Worker, { type, data }: SessionEvent) {
+    const id = worker.start.worker
+    if (type === 'assistant/message') worker.answer = textOf(data.message.content)
+    // The only place where DSH gives the cause of a child's failure.
+    if (type === 'turn/end') worker.failure = data.reason.error
+    if (!this.#isCurrent(worker)) return
+    if (type === 'user/message') this.#core().send({ workerHeard: { worker: id } })
+    if (type === 'tool/call')
+      this.#core().send({ toolCalled: { worker: id, name: data.name, arguments: data.arguments } })
+  }
+
   async #live(worker: Worker) {
     const id = worker.start.worker
-    const isCurrent = () => this.#byId.get(id) === worker
-    const send: Core['send'] = (event) => isCurrent() && this.#core().send(event)
+    const send: Core['send'] = (event) => this.#isCurrent(worker) && this.#core().send(event)
     try {
       await nextTurn()
       worker.child = await this.#starting.run(worker, () => this.#begin(worker))
@@ -129,8 +147,10 @@ export class Workers {
     } catch (error) {
       send({ startFailed: { worker: id, code: codeOf(error), message: describe(error) } })
     } finally {
-      if (isCurrent()) this.#byId.delete(id)
+      if (this.#isCurrent(worker)) this.#byId.delete(id)
       if (worker.agent && this.#byAgent.get(worker.agent.id) === worker) this.#byAgent.delete(worker.agent.id)
+      // Sockets and timers keep their async context, and with it this worker, long after it has ended.
+      Object.assign(worker, { agent: undefined, child: undefined, answer: '', partial: '' })
     }
   }
 
@@ -152,11 +172,12 @@ export class Workers {
     if (origin !== 'subagent' || !parent) return
     // The context flows on into the worker's whole life, so only the first agent in it is the worker.
     const worker = this.#starting.getStore()
-    if (worker && !worker.agent && worker.lead.id === parent) {
+    if (worker && !worker.agent && !worker.child && this.#isCurrent(worker) && worker.lead.id === parent) {
       worker.abort.signal.throwIfAborted()
       worker.agent = agent
       this.#byAgent.set(agent.id, worker)
       equip(agent, worker.start, parent, core)
+      if (worker.start.role) giveTeamTools(agent, this.#teams, 'role')
       core.send({ workerCreated: { worker: worker.start.worker, agent: agent.id } })
     } else {
       core.ask((host) => host.checkDescendant(parent))

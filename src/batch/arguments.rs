@@ -23,6 +23,10 @@ pub struct Arguments {
     #[serde(default)]
     #[cfg_attr(feature = "schemars", schemars(with = "Vec<TextOrItem>"))]
     pub items: Vec<Item>,
+    /// In place of items: the workspace files that match, such as src/**/*.rs. Respects .gitignore.
+    pub items_glob: Option<String>,
+    /// In place of items: a text file (one item a line), CSV, TSV, JSON or JSON Lines. {{column}} names a column.
+    pub items_file: Option<String>,
     /// coder (default): your tools. explore: read-only tools. plain: no tools, cheapest. fork: a coder that has this
     /// conversation's finished turns. Or another DSH subagent provider.
     pub subagent_type: Option<String>,
@@ -30,6 +34,28 @@ pub struct Arguments {
     pub model: Option<String>,
     /// For example off, low or high. Default: yours.
     pub reasoning_effort: Option<String>,
+    /// A JSON Schema that each answer must fit. Workers retry until it does.
+    #[cfg_attr(feature = "schemars", schemars(with = "Option<serde_json::Map<String, Value>>"))]
+    pub output_schema: Option<Value>,
+    /// A new .csv, .jsonl or .md file that gets one row per item.
+    pub output_file: Option<String>,
+    /// Later stages for each item. {{result}} is its answer from the stage before.
+    #[serde(default)]
+    pub then: Vec<LaterStage>,
+    /// Have one more worker merge the answers.
+    pub synthesize: Option<bool>,
+    /// kimi (default): template and items. explore: study objective from each of angles, or from workers many stock
+    /// angles. divide: do each of tasks toward objective.
+    pub mode: Option<Mode>,
+    /// The goal of the whole run, shown to every worker.
+    pub objective: Option<String>,
+    pub workers: Option<Whole<2, 10_000>>,
+    #[serde(default)]
+    #[cfg_attr(feature = "schemars", schemars(with = "Vec<String>"))]
+    pub angles: Vec<Item>,
+    #[serde(default)]
+    #[cfg_attr(feature = "schemars", schemars(with = "Vec<String>"))]
+    pub tasks: Vec<Item>,
     /// Maps the agent_id of an earlier worker to its next prompt. It goes on with its history.
     #[serde(default)]
     pub resume_agent_ids: IndexMap<String, String>,
@@ -42,7 +68,27 @@ pub struct Arguments {
     pub run_in_background: bool,
 }
 
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    Kimi,
+    Explore,
+    Divide,
+}
+
 #[derive(Debug, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub struct LaterStage {
+    pub prompt_template: String,
+    pub model: Option<String>,
+    pub subagent_type: Option<String>,
+    #[cfg_attr(feature = "schemars", schemars(with = "Option<serde_json::Map<String, Value>>"))]
+    pub output_schema: Option<Value>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Item {
@@ -64,9 +110,20 @@ const PARAMETERS: &Parameters = &[
     ("description", Shape::Name),
     ("prompt_template", Shape::Prose),
     ("items", Shape::List),
+    ("items_glob", Shape::Name),
+    ("items_file", Shape::Name),
     ("subagent_type", Shape::Name),
     ("model", Shape::Name),
     ("reasoning_effort", Shape::Name),
+    ("output_schema", Shape::Object),
+    ("output_file", Shape::Name),
+    ("then", Shape::List),
+    ("synthesize", Shape::Flag),
+    ("mode", Shape::Name),
+    ("objective", Shape::Prose),
+    ("workers", Shape::Number),
+    ("angles", Shape::List),
+    ("tasks", Shape::List),
     ("resume_agent_ids", Shape::Object),
     ("resume_run", Shape::Name),
     ("budget_tokens", Shape::Number),
@@ -75,6 +132,7 @@ const PARAMETERS: &Parameters = &[
 
 /// What the host must fetch before a call can be planned.
 #[derive(Debug, Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
 pub struct Needs {
     /// The journal of this run, locked.
     #[tsify(optional)]
@@ -84,13 +142,29 @@ pub struct Needs {
     /// Names that may be subagent providers, for a host that cannot list them.
     pub providers: Vec<String>,
     pub catalog: bool,
+    /// The files that match, of which no more than `max_files` need be found.
+    #[tsify(optional)]
+    pub glob: Option<String>,
+    pub max_files: usize,
+    #[tsify(optional)]
+    pub file: Option<String>,
+    pub max_bytes: usize,
+    /// JSON Schemas to be checked, as text.
+    pub schemas: Vec<String>,
 }
 
 impl Arguments {
     pub fn read(value: Value, notes: &mut Vec<String>) -> Result<Self, Refusal> {
         let mut given = repair::repair(value, PARAMETERS, notes)?;
-        if let Some(Value::Array(items)) = given.get_mut("items") {
-            repair_items(items, notes)?;
+        for list in ["items", "angles", "tasks"] {
+            if let Some(Value::Array(items)) = given.get_mut(list) {
+                repair_items(items, notes)?;
+            }
+        }
+        if let Some(then) = given.get_mut("then") {
+            let stages = if let Value::Array(stages) = then { std::mem::take(stages) } else { vec![then.take()] };
+            let stages = stages.into_iter().map(|stage| repair::repair(stage, PARAMETERS, notes).map(Value::Object));
+            *then = stages.collect::<Result<_, _>>()?;
         }
         if let Some(agents) = given.get_mut("resume_agent_ids") {
             repair_agents(agents, notes);
@@ -104,15 +178,28 @@ impl Arguments {
 
     pub fn needs(&self, settings: &Settings) -> Needs {
         let options = &settings.agent_options;
-        let named = [&self.model, &self.reasoning_effort, &options.provider, &options.model];
-        let types = self.items.iter().map(|item| &item.r#type).chain([&self.subagent_type]);
-        let agents = self.resume_agent_ids.keys().filter(|_| self.resume_run.is_none());
+        let named = [&self.model, &self.reasoning_effort, &options.provider, &options.model].into_iter();
+        let mut named = named.chain(self.items.iter().map(|it| &it.model)).chain(self.then.iter().map(|it| &it.model));
+        let types = self.items.iter().map(|it| &it.r#type).chain(self.then.iter().map(|it| &it.subagent_type));
+        let schemas = self.then.iter().map(|stage| &stage.output_schema).chain([&self.output_schema]);
+        let is_new = self.resume_run.is_none();
         Needs {
             run: self.resume_run.clone(),
-            phrases: agents.map(|agent| journal::started_phrase(agent.trim())).collect(),
-            providers: types.flatten().chain([&settings.provider]).cloned().collect(),
-            catalog: !settings.mappings().is_empty()
-                || named.into_iter().chain(self.items.iter().map(|item| &item.model)).any(Option::is_some),
+            phrases: self
+                .resume_agent_ids
+                .keys()
+                .filter(|_| is_new)
+                .map(|id| journal::started_phrase(id.trim()))
+                .collect(),
+            providers: types.chain([&self.subagent_type]).flatten().chain([&settings.provider]).cloned().collect(),
+            catalog: named.any(Option::is_some)
+                || !settings.mappings().is_empty()
+                || self.synthesize.unwrap_or(settings.enable_synthesis),
+            glob: self.items_glob.clone().filter(|_| is_new),
+            max_files: settings.max_agents.count() + 1,
+            file: self.items_file.clone().filter(|_| is_new),
+            max_bytes: super::table::MAX_BYTES,
+            schemas: schemas.flatten().map(Value::to_string).collect(),
         }
     }
 }

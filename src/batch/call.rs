@@ -2,6 +2,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use tsify::Tsify;
 
+use super::table::FileText;
 use crate::model::Model;
 
 /// A `swarm_batch` call, with what the host knows about it.
@@ -14,6 +15,11 @@ pub struct Call {
     /// With `resume_run`: runs only these of its unfinished tasks. The GUI uses it to retry rows.
     #[serde(default)]
     pub only: Option<Vec<usize>>,
+    /// What `items_glob` matched, sorted.
+    #[serde(default)]
+    pub globbed: Vec<String>,
+    #[serde(default)]
+    pub items_file: Option<FileText>,
     /// The id of the run, should this call make one.
     pub new_run: String,
     /// An ISO 8601 time.
@@ -55,6 +61,9 @@ pub struct LlmProvider {
 pub struct ServedModel {
     pub id: String,
     pub efforts: Vec<String>,
+    /// In tokens.
+    #[serde(default)]
+    pub context: Option<usize>,
 }
 
 /// DSH's own limits on subagents, where it has them.

@@ -2,9 +2,9 @@
 
 use indexmap::IndexSet;
 
-use super::refusal::listed;
 use super::{Call, Refusal, SubagentProvider};
 use crate::journal::{Access, Kind};
+use crate::report::listed;
 use crate::settings::Settings;
 
 const BUILT_IN: [(&str, Access); 3] = [("coder", Access::Full), ("explore", Access::ReadOnly), ("plain", Access::None)];

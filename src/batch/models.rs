@@ -1,13 +1,15 @@
 //! The model order: item, call, `modelMapping` by type, `agentOptions`, then what the lead is using now.
 
-use super::refusal::listed;
-use super::{Arguments, Call, Refusal, ServedModel};
+use super::{Call, Refusal, ServedModel};
 use crate::journal::Kind;
 use crate::model::{Model, Route};
+use crate::report::listed;
 use crate::settings::Settings;
 
 pub struct Models<'a> {
-    pub arguments: &'a Arguments,
+    /// The call's model and effort.
+    pub named: Option<&'a str>,
+    pub effort: Option<&'a str>,
     pub call: &'a Call,
     pub settings: &'a Settings,
 }
@@ -20,7 +22,7 @@ impl Models<'_> {
 
     /// Whether nothing but the lead's present choice picks the model for this kind.
     pub fn follows_lead(&self, kind: &Kind) -> bool {
-        self.arguments.reasoning_effort.is_none() && matches!(self.chosen_route(None, kind), Ok(None))
+        self.effort.is_none() && matches!(self.chosen_route(None, kind), Ok(None))
     }
 
     /// The full configuration for a route: the call's effort, else the lead's if the model has it.
@@ -29,19 +31,24 @@ impl Models<'_> {
         let is_leads = route == lead.route();
         let efforts = self.served().find(|(served, _)| *served == route).map(|(_, model)| &model.efforts);
         let offered = |effort: &str| efforts?.iter().find(|known| known.eq_ignore_ascii_case(effort)).cloned();
-        let reasoning_effort = match (&self.arguments.reasoning_effort, efforts) {
+        let reasoning_effort = match (self.effort, efforts) {
             (Some(effort), Some(known)) => Some(offered(effort).ok_or_else(|| Refusal::UnknownEffort {
                 model: route.to_string(),
-                effort: effort.clone(),
+                effort: effort.into(),
                 known: listed(known),
             })?),
-            (Some(effort), None) => Some(effort.clone()),
+            (Some(effort), None) => Some(effort.into()),
             (None, _) if is_leads => lead.reasoning_effort.clone(),
             (None, _) => lead.reasoning_effort.as_deref().and_then(offered),
         };
         let configured = self.settings.agent_options.max_tokens.map(|tokens| tokens.0);
         let max_tokens = configured.or(lead.max_tokens.filter(|_| is_leads));
         Ok(Model { provider: route.provider, model: route.model, reasoning_effort, max_tokens })
+    }
+
+    /// The size of a model's context, in tokens.
+    pub fn context(&self, model: &Model) -> Option<usize> {
+        self.served().find(|(route, _)| *route == model.route())?.1.context
     }
 
     fn lead(&self) -> &Model {
@@ -51,8 +58,8 @@ impl Models<'_> {
     fn chosen_route(&self, item_model: Option<&str>, kind: &Kind) -> Result<Option<Route>, Refusal> {
         let options = &self.settings.agent_options;
         let mapping = self.settings.mappings().iter().find(|row| row.r#type.to_lowercase() == kind.name);
-        let route = if let Some(name) = item_model.or(self.arguments.model.as_deref()) {
-            self.named(name.trim())
+        let route = if let Some(name) = item_model.or(self.named) {
+            self.by_name(name.trim())
         } else if let Some(row) = mapping {
             self.find(row.provider.as_deref(), &row.model)
         } else if options.provider.is_some() || options.model.is_some() {
@@ -63,7 +70,7 @@ impl Models<'_> {
         route.map(Some)
     }
 
-    fn named(&self, name: &str) -> Result<Route, Refusal> {
+    fn by_name(&self, name: &str) -> Result<Route, Refusal> {
         let settings = self.settings;
         match name.to_lowercase().as_str() {
             "primary" => Ok(self.lead().route()),

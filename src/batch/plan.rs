@@ -1,12 +1,14 @@
-use std::collections::HashMap;
-
-use super::arguments::Item;
+use super::items::{self, Items};
 use super::models::Models;
 use super::{Arguments, Call, Refusal, kinds, resume, template};
-use crate::journal::{Access, Kind, Plan, Run, TaskPlan};
+use crate::journal::{Access, Kind, Plan, Run, Stage, Synthesis, TaskPlan};
 use crate::model::Model;
-use crate::report::shorten;
+use crate::report::{Format, shorten};
 use crate::settings::Settings;
+
+const MAX_STAGES: usize = 9;
+/// What one worker of the synthesis gets, in characters: half its context at a token a character, within these bounds.
+const SYNTHESIS_LOAD: std::ops::RangeInclusive<usize> = 1_000..=120_000;
 
 /// A call that passed its own checks.
 #[derive(Debug)]
@@ -16,6 +18,7 @@ pub struct Prepared {
     /// The model of the tasks that name none.
     pub model: Model,
     pub budget: Option<u64>,
+    pub output_file: Option<String>,
     pub notes: Vec<String>,
     pub only: Option<Vec<usize>>,
 }
@@ -24,26 +27,38 @@ impl Prepared {
     pub fn open_tasks(&self) -> impl Iterator<Item = &TaskPlan> {
         self.run.rows().filter(|(_, _, task)| !task.is_completed()).map(|(_, plan, _)| plan)
     }
+
+    /// Every kind of worker that the run may yet start.
+    pub fn kinds(&self) -> impl Iterator<Item = &Kind> {
+        let plan = &self.run.plan;
+        let first = self.open_tasks().filter_map(|task| task.kind.as_ref().or(plan.kind()));
+        let later = plan.stages.iter().skip(1).map(|stage| &stage.kind);
+        first.chain(later).chain(plan.synthesis.iter().map(|synthesis| &synthesis.kind))
+    }
 }
 
 /// `journals` are the ones that [`Arguments::needs`] asked for.
 pub fn prepare(call: &Call, journals: &[Vec<u8>], settings: &Settings) -> Result<Prepared, Refusal> {
     let mut notes = Vec::new();
     let arguments = Arguments::read(call.arguments.clone(), &mut notes)?;
-    let models = Models { arguments: &arguments, call, settings };
+    let models =
+        Models { named: arguments.model.as_deref(), effort: arguments.reasoning_effort.as_deref(), call, settings };
     let (run, model) = match &arguments.resume_run {
-        Some(id) => resume::run(id, journals, &models, &mut notes)?,
-        None => new_run(journals, &models, &mut notes)?,
+        Some(id) => resume::run(id, journals, &arguments, &models, &mut notes)?,
+        None => new_run(journals, &arguments, &models, &mut notes)?,
     };
     let asked = arguments.budget_tokens.map(|tokens| tokens.0).or(run.budget);
     let budget = asked.into_iter().chain(settings.budget_tokens.map(|tokens| tokens.0)).min();
     if let Some(cap) = budget.filter(|&cap| asked.is_some_and(|asked| asked > cap)) {
         notes.push(format!("The budgetTokens setting lowered the budget to {cap}."));
     }
-    let prepared =
-        Prepared { run, is_new: arguments.resume_run.is_none(), model, budget, notes, only: call.only.clone() };
-    for task in prepared.open_tasks() {
-        let kind = prepared.run.plan.kind_of(task);
+    let output_file = arguments.output_file.clone().or(run.output_file.clone());
+    if let Some(name) = output_file.as_ref().filter(|name| Format::of(name).is_none()) {
+        return Err(Refusal::OutputFormat(name.clone()));
+    }
+    let is_new = arguments.resume_run.is_none();
+    let prepared = Prepared { run, is_new, model, budget, output_file, notes, only: call.only.clone() };
+    for kind in prepared.kinds() {
         budget.map_or(Ok(()), |_| require_countable(kind, call))?;
         require_in_process(kind, call, kind.access != Access::Full, "their tools cannot be restricted")?;
     }
@@ -61,64 +76,104 @@ fn require_in_process(kind: &Kind, call: &Call, needed: bool, what: &'static str
     Ok(())
 }
 
-fn new_run(journals: &[Vec<u8>], models: &Models, notes: &mut Vec<String>) -> Result<(Run, Model), Refusal> {
-    let Models { arguments, call, settings } = *models;
-    let description = arguments.description.as_deref().ok_or(Refusal::NoDescription)?;
-    let (items, resumed) = (&arguments.items, arguments.resume_agent_ids.len());
-    if resumed == 0 && items.len() < 2 {
-        return Err(Refusal::TooFewItems(items.len()));
-    }
-    let limit = settings.max_agents.count();
-    if items.len() + resumed > limit {
-        return Err(Refusal::TooManyAgents { tasks: items.len() + resumed, limit, room: limit });
-    }
-    let mut template = String::new();
-    if !items.is_empty() {
-        template.clone_from(arguments.prompt_template.as_ref().ok_or(Refusal::NoTemplate)?);
-        notes.extend(template::check(&template)?);
-    }
-    refuse_duplicates(items)?;
-
-    let kind = kinds::resolve(arguments.subagent_type.as_deref(), call, settings)?;
-    let model = models.choose(None, &kind)?;
-    let mut tasks = resume::workers(journals, arguments, call)?;
-    for item in items {
-        let own_kind = item.r#type.as_deref().map(|name| kinds::resolve(Some(name), call, settings)).transpose()?;
-        let task_kind = own_kind.as_ref().unwrap_or(&kind);
-        let names_model = [&item.model, &arguments.model, &arguments.reasoning_effort].into_iter().any(Option::is_some);
-        require_in_process(task_kind, call, names_model, "their model cannot be chosen")?;
-        let may_differ = item.model.is_some() || own_kind.is_some();
-        let own_model = may_differ.then(|| models.choose(item.model.as_deref(), task_kind)).transpose()?;
-        tasks.push(TaskPlan {
-            item: item.item.clone(),
-            kind: own_kind,
-            model: own_model.filter(|own| item.model.is_some() || *own != model),
-            continues: None,
-        });
-    }
-    for task in &mut tasks {
-        task.kind.take_if(|own| *own == kind);
-    }
-    let plan = Plan {
+/// A plan with one stage and no tasks yet.
+pub(super) fn blank(description: &str, first: Stage, call: &Call) -> Plan {
+    Plan {
         id: call.new_run.clone(),
         description: shorten(description, 200),
         workspace: call.caller.workspace.clone(),
         created: call.time.clone(),
-        template,
-        follows_lead: models.follows_lead(&kind),
+        is_team: false,
+        objective: None,
+        columns: Vec::new(),
+        stages: vec![first],
+        follows_lead: false,
+        synthesis: None,
+        tasks: Vec::new(),
+    }
+}
+
+fn new_run(
+    journals: &[Vec<u8>],
+    arguments: &Arguments,
+    models: &Models,
+    notes: &mut Vec<String>,
+) -> Result<(Run, Model), Refusal> {
+    let Models { call, settings, .. } = *models;
+    let description = arguments.description.as_deref().ok_or(Refusal::NoDescription)?;
+    let items = items::gather(arguments, call, settings, notes)?;
+    let (count, resumed, limit) = (items.list.len(), arguments.resume_agent_ids.len(), settings.max_agents.count());
+    if resumed == 0 && count < 2 {
+        return Err(Refusal::TooFewItems(count));
+    } else if count + resumed > limit {
+        return Err(Refusal::TooManyAgents { tasks: count + resumed, limit, room: limit });
+    } else if arguments.then.len() >= MAX_STAGES {
+        return Err(Refusal::TooManyStages(MAX_STAGES - 1));
+    }
+
+    let mut names: Vec<&str> = [template::ITEM].into_iter().chain(items.columns.iter().map(String::as_str)).collect();
+    let template = arguments.prompt_template.as_deref().or(items.template);
+    if count > 0 {
+        notes.extend(template::check(template.ok_or(Refusal::NoTemplate)?, &names)?);
+    }
+    let kind = kinds::resolve(arguments.subagent_type.as_deref(), call, settings)?;
+    let model = models.choose(None, &kind)?;
+    let first = Stage {
+        template: template.unwrap_or_default().into(),
         kind,
-        tasks,
+        model: None,
+        schema: arguments.output_schema.clone(),
     };
+    let mut plan = blank(description, first.clone(), call);
+    plan.tasks = resume::workers(journals, arguments, call)?;
+    plan.tasks.extend(tasks(&items, &first.kind, &model, models)?);
+    plan.tasks.iter_mut().for_each(|task| _ = task.kind.take_if(|own| *own == first.kind));
+
+    names.push(template::RESULT);
+    for stage in &arguments.then {
+        notes.extend(template::check(&stage.prompt_template, &names)?);
+        let kind = kinds::resolve(
+            stage.subagent_type.as_ref().or(arguments.subagent_type.as_ref()).map(String::as_str),
+            call,
+            settings,
+        )?;
+        let model = own_model(stage.model.as_deref(), &kind, &model, models)?;
+        plan.stages.push(Stage {
+            template: stage.prompt_template.clone(),
+            kind,
+            model,
+            schema: stage.output_schema.clone(),
+        });
+    }
+    if arguments.synthesize.unwrap_or(settings.enable_synthesis) {
+        let load = models.context(&model).map_or(usize::MAX, |tokens| tokens / 2);
+        let load = load.clamp(*SYNTHESIS_LOAD.start(), *SYNTHESIS_LOAD.end());
+        let piece = settings.worker_output_cap.count().min(load / 3);
+        plan.synthesis = Some(Synthesis { kind: kinds::resolve(Some("plain"), call, settings)?, piece, load });
+    }
+    (plan.objective, plan.follows_lead) = (arguments.objective.clone(), models.follows_lead(&first.kind));
+    plan.columns = items.columns;
     Ok((Run::new(plan), model))
 }
 
-/// One template fills all prompts, so two are equal exactly when their items are.
-fn refuse_duplicates(items: &[Item]) -> Result<(), Refusal> {
-    let mut seen = HashMap::new();
-    for (second, Item { item, .. }) in items.iter().enumerate() {
-        if let Some(first) = seen.insert(item, second) {
-            return Err(Refusal::Duplicate { first, second, item: shorten(item, 80) });
-        }
+fn tasks(items: &Items, run_kind: &Kind, run_model: &Model, models: &Models) -> Result<Vec<TaskPlan>, Refusal> {
+    let mut tasks = Vec::new();
+    for item in &items.list {
+        let kind =
+            item.r#type.as_deref().map(|name| kinds::resolve(Some(name), models.call, models.settings)).transpose()?;
+        let is_like_the_run = kind.is_none() && item.model.is_none() && !tasks.is_empty();
+        let model = match is_like_the_run {
+            true => None,
+            false => own_model(item.model.as_deref(), kind.as_ref().unwrap_or(run_kind), run_model, models)?,
+        };
+        tasks.push(TaskPlan { item: item.item.clone(), kind, model, ..TaskPlan::default() });
     }
-    Ok(())
+    Ok(tasks)
+}
+
+/// The model of an item or stage, unless it is simply the run's.
+fn own_model(named: Option<&str>, kind: &Kind, run_model: &Model, models: &Models) -> Result<Option<Model>, Refusal> {
+    let is_chosen = named.or(models.named).or(models.effort).is_some();
+    require_in_process(kind, models.call, is_chosen, "their model cannot be chosen")?;
+    Ok(Some(models.choose(named, kind)?).filter(|own| named.is_some() || own != run_model))
 }

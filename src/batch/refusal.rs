@@ -1,3 +1,4 @@
+use super::table::Problem;
 use crate::journal::Unreadable;
 use crate::tools::repair::BadArguments;
 
@@ -11,7 +12,7 @@ pub enum Refusal {
     #[error("A batch needs at least 2 items, and this call has {0}. Add items, or do a single task yourself.")]
     TooFewItems(usize),
     #[error(
-        "This call has {tasks} tasks, but maxAgents ({limit}) leaves room for {room}. Send fewer items, or put \
+        "This call has at least {tasks} tasks, but maxAgents ({limit}) leaves room for {room}. Send fewer items, or put \
          several in each."
     )]
     TooManyAgents { tasks: usize, limit: usize, room: usize },
@@ -20,10 +21,22 @@ pub enum Refusal {
     #[error("prompt_template has no {{{{item}}}} placeholder. Put {{{{item}}}} where each item goes.")]
     NoPlaceholder,
     #[error(
-        "prompt_template uses {{{{{0}}}}}, but these items have no such column. Use {{{{item}}}}, or write \
-         \\{{{{{0}}}}} to keep it as text."
+        "A prompt_template uses {{{{{name}}}}}, but these items have no such column. Use {known}, or write \
+         \\{{{{{name}}}}} to keep it as text."
     )]
-    UnknownColumn(String),
+    UnknownColumn { name: String, known: String },
+    #[error("{0} and {1} are both given. Send one source of items.")]
+    TwoSources(&'static str, &'static str),
+    #[error("The explore and divide modes need an objective. Say what the whole job is for.")]
+    NoObjective,
+    #[error("items_glob {0:?} matches no file that .gitignore allows. It starts at the workspace; ** crosses folders.")]
+    NoMatch(String),
+    #[error("items_file {name} cannot be read: {problem}.")]
+    File { name: String, problem: Problem },
+    #[error("output_file {0:?} must end in .csv, .jsonl or .md.")]
+    OutputFormat(String),
+    #[error("then may hold at most {0} stages. Join some.")]
+    TooManyStages(usize),
     #[error("items[{0}] is empty. Remove it or fill it in.")]
     EmptyItem(usize),
     #[error(
@@ -31,8 +44,8 @@ pub enum Refusal {
          out, or send {{\"item\": \"{name}\"}} if it really is an item."
     )]
     ParameterAsItem { index: usize, name: String },
-    #[error("Duplicate subagent prompts: items[{first}] and items[{second}] are both {item:?}. Make them differ.")]
-    Duplicate { first: usize, second: usize, item: String },
+    #[error("Duplicate subagent prompts: {list}[{first}] and {list}[{second}] are both {item:?}. Make them differ.")]
+    Duplicate { list: &'static str, first: usize, second: usize, item: String },
     #[error("Unknown subagent type {name:?}. Use one of: {known}.")]
     UnknownType { name: String, known: String },
     #[error("The subagent provider {name:?} is not loaded in DSH. Loaded: {known}.")]
@@ -73,15 +86,4 @@ pub enum Refusal {
     NoSlot(usize),
     #[error("The user declined to start {0} tasks. Nothing ran. Ask how they want to go on.")]
     Declined(usize),
-}
-
-/// A list for a refusal: long catalogs are cut short.
-pub(super) fn listed(names: impl IntoIterator<Item = impl ToString>) -> String {
-    const SHOWN: usize = 40;
-    let mut names: Vec<String> = names.into_iter().map(|name| name.to_string()).collect();
-    if names.len() > SHOWN {
-        let more = names.split_off(SHOWN).len();
-        names.push(format!("and {more} more"));
-    }
-    if names.is_empty() { "none".into() } else { names.join(", ") }
 }

@@ -1,27 +1,34 @@
 //! The two ways to go on with earlier work: a whole run, or chosen workers.
 
+use indexmap::IndexSet;
+
 use super::models::Models;
-use super::{Arguments, Call, Refusal, kinds};
+use super::{Arguments, Call, Refusal, kinds, prompts};
 use crate::journal::{self, Predecessor, Run, TaskPlan};
 use crate::model::Model;
 
-pub fn run(id: &str, journals: &[Vec<u8>], models: &Models, notes: &mut Vec<String>) -> Result<(Run, Model), Refusal> {
-    let arguments = models.arguments;
+pub fn run(
+    id: &str,
+    journals: &[Vec<u8>],
+    arguments: &Arguments,
+    models: &Models,
+    notes: &mut Vec<String>,
+) -> Result<(Run, Model), Refusal> {
     if !arguments.resume_agent_ids.is_empty() {
         return Err(Refusal::ResumeRunWith("resume_agent_ids"));
     }
     let journal = journals.first().ok_or_else(|| Refusal::UnknownRun(id.into()))?;
     let run = journal::read(journal).map_err(|problem| Refusal::Unreadable { run: id.into(), problem })?;
     refuse_changes(arguments, &run)?;
-    if !arguments.items.is_empty() {
-        notes.push("Ignored items: the run already has them.".into());
+    if !arguments.items.is_empty() || arguments.items_glob.is_some() || arguments.items_file.is_some() {
+        notes.push("Ignored the items: the run keeps those that it began with.".into());
     }
     let model = match &run.model {
         Some(stored) if !run.plan.follows_lead && arguments.model.is_none() => match arguments.reasoning_effort {
             Some(_) => models.on(stored.route())?,
             None => stored.clone(),
         },
-        _ => models.choose(None, &run.plan.kind)?,
+        _ => models.choose(None, run.plan.kind().ok_or_else(|| Refusal::UnknownRun(id.into()))?)?,
     };
     Ok((run, model))
 }
@@ -29,44 +36,74 @@ pub fn run(id: &str, journals: &[Vec<u8>], models: &Models, notes: &mut Vec<Stri
 /// Models often repeat the first call's arguments beside `resume_run`. That is harmless; a change would be dropped.
 fn refuse_changes(arguments: &Arguments, run: &Run) -> Result<(), Refusal> {
     let plan = &run.plan;
-    let known: std::collections::HashSet<&String> = plan.tasks.iter().map(|task| &task.item).collect();
-    if arguments.items.iter().any(|item| !known.contains(&item.item)) {
-        Err(Refusal::ResumeRunWith("new items"))
-    } else if arguments.prompt_template.as_ref().is_some_and(|template| *template != plan.template) {
-        Err(Refusal::ResumeRunWith("another prompt_template"))
-    } else if arguments.subagent_type.as_ref().is_some_and(|name| name.to_lowercase() != plan.kind.name) {
-        Err(Refusal::ResumeRunWith("another subagent_type"))
-    } else {
-        Ok(())
-    }
+    let known: IndexSet<&String> = plan.tasks.iter().map(|task| &task.item).collect();
+    let first = plan.stages.first();
+    let changes = [
+        (
+            "new items",
+            [&arguments.items, &arguments.angles, &arguments.tasks]
+                .into_iter()
+                .flatten()
+                .any(|it| !known.contains(&it.item)),
+        ),
+        ("another prompt_template", differs(arguments.prompt_template.as_ref(), first.map(|stage| &stage.template))),
+        (
+            "another subagent_type",
+            differs(
+                arguments.subagent_type.as_ref().map(|name| name.to_lowercase()).as_ref(),
+                plan.kind().map(|it| &it.name),
+            ),
+        ),
+        (
+            "another output_schema",
+            differs(arguments.output_schema.as_ref(), first.and_then(|stage| stage.schema.as_ref())),
+        ),
+        (
+            "other stages",
+            !arguments.then.is_empty()
+                && !arguments.then.iter().map(|it| &it.prompt_template).eq(plan
+                    .stages
+                    .iter()
+                    .skip(1)
+                    .map(|it| &it.template)),
+        ),
+        ("a synthesis that it began without", arguments.synthesize == Some(true) && plan.synthesis.is_none()),
+    ];
+    changes
+        .into_iter()
+        .find(|(_, is_changed)| *is_changed)
+        .map_or(Ok(()), |(what, _)| Err(Refusal::ResumeRunWith(what)))
+}
+
+fn differs<T: PartialEq>(given: Option<&T>, stored: Option<&T>) -> bool {
+    given.is_some() && given != stored
 }
 
 /// A task for each of `resume_agent_ids`, with the item, kind and model that its worker had.
 pub fn workers(journals: &[Vec<u8>], arguments: &Arguments, call: &Call) -> Result<Vec<TaskPlan>, Refusal> {
     let runs: Vec<Run> = journals.iter().filter_map(|journal| journal::read(journal).ok()).collect();
     let continued = |(agent, prompt): (&String, &String)| {
-        let (plan, task, state, assignee) = runs
+        let unknown = || Refusal::UnknownAgent(agent.clone());
+        let (run, index, plan, task, assignee) = runs
             .iter()
             .flat_map(|run| {
-                run.rows().filter_map(|(_, plan, task)| Some((&run.plan, plan, task, task.assignee.as_ref()?)))
+                run.rows().filter_map(move |(at, plan, task)| Some((run, at, plan, task, task.assignee.as_ref()?)))
             })
             .find(|(.., assignee)| assignee.agent == agent.trim() && assignee.session == call.caller.session)
-            .ok_or_else(|| Refusal::UnknownAgent(agent.clone()))?;
-        let (agent, kind) = (assignee.agent.clone(), plan.kind_of(task));
+            .ok_or_else(unknown)?;
+        let kind = run.kind(index).ok_or_else(unknown)?;
         if !kinds::provider_named(&kind.provider, call)?.resumable {
-            return Err(Refusal::OneShot { agent, provider: kind.provider.clone() });
+            return Err(Refusal::OneShot { agent: agent.clone(), provider: kind.provider.clone() });
         }
-        Ok(TaskPlan {
-            item: task.item.clone(),
-            kind: Some(kind.clone()),
-            model: assignee.model.clone(),
-            continues: Some(Predecessor {
-                agent,
-                prompt: prompt.clone(),
-                briefing: plan.whole_prompt(task),
-                is_briefed: state.requests > 0 || state.is_completed(),
-            }),
-        })
+        let earlier = Predecessor {
+            agent: assignee.agent.clone(),
+            prompt: prompt.clone(),
+            briefing: prompts::whole(run, index).unwrap_or_default(),
+            is_briefed: task.is_completed() || (task.requests > 0 && task.stage == 0),
+            schema: run.schema(index).filter(|_| !task.is_completed()).cloned(),
+        };
+        let (item, kind, model) = (plan.item.clone(), Some(kind.clone()), assignee.model.clone());
+        Ok(TaskPlan { item, kind, model, continues: Some(earlier), ..TaskPlan::default() })
     };
     arguments.resume_agent_ids.iter().map(continued).collect()
 }

@@ -9,6 +9,7 @@ use super::{DriveId, Engine, WorkerId};
 use crate::gate::Limit;
 use crate::model::Route;
 use crate::report::shorten;
+use crate::team::{Role, Team};
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -31,6 +32,19 @@ pub enum Activity {
     /// Between two of the above, or in another process.
     Working,
     Stopping,
+}
+
+impl Activity {
+    /// A role's status, given what the worker of its open turn is doing.
+    pub fn role_status(team: &Team, role: &Role, activity: Option<&Self>) -> &'static str {
+        match (role.open_turn, activity) {
+            _ if team.is_terminated => "completed",
+            (Some(_), None | Some(Self::WaitingForProvider | Self::Held | Self::WaitingForCommandSlot)) => "waiting",
+            (Some(_), Some(_)) => "active",
+            (None, _) if role.error.is_some() => "error",
+            (None, _) => "idle",
+        }
+    }
 }
 
 /// The arguments that best say what a tool call is about, best first.

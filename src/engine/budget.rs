@@ -29,8 +29,12 @@ struct Worst {
 }
 
 impl Budget {
-    pub fn new(limit: u64) -> Self {
-        Self { limit, spent: 0, worst: None, tasks_done: 0, spent_on_done: 0 }
+    pub fn new(limit: u64, spent: u64) -> Self {
+        Self { limit, spent, worst: None, tasks_done: 0, spent_on_done: 0 }
+    }
+
+    pub fn limit(&self) -> u64 {
+        self.limit
     }
 
     pub fn task_done(&mut self, tokens: u64) {

@@ -12,9 +12,25 @@ use crate::Millis;
 use crate::batch::{self, Arguments, Call, Prepared, Refusal};
 use crate::journal::{self, Fact};
 
+#[derive(Debug, Serialize, Tsify)]
+pub struct Preflight {
+    #[tsify(optional)]
+    pub confirmation: Option<Confirmation>,
+    #[tsify(optional)]
+    pub output: Option<Output>,
+}
+
+/// A file that the run must be able to write.
+#[derive(Debug, Serialize, Tsify)]
+pub struct Output {
+    pub path: String,
+    /// The SHA-256 of each content that it may overwrite there.
+    pub own: Vec<String>,
+}
+
 /// Put to the user before a large run.
 #[derive(Debug, Serialize, Tsify)]
-pub struct Question {
+pub struct Confirmation {
     pub text: String,
     pub yes: String,
     pub no: String,
@@ -23,12 +39,12 @@ pub struct Question {
 }
 
 impl Engine {
-    /// Refuses a call, or says what to ask the user before it opens.
-    pub fn check(&self, call: &Call, journals: &[Vec<u8>]) -> Result<Option<Question>, Refusal> {
+    /// Refuses a call, or says what the host must see to before it opens.
+    pub fn check(&self, call: &Call, journals: &[Vec<u8>]) -> Result<Preflight, Refusal> {
         let prepared = self.prepare(call, journals)?;
         let tasks = prepared.open_tasks().count();
         let asks = prepared.is_new && call.caller.depth == 0 && tasks > self.settings.confirm_above.count();
-        Ok(asks.then(|| Question {
+        let confirmation = asks.then(|| Confirmation {
             text: format!(
                 "Start {tasks} workers for “{}”? Each is a subagent that spends tokens of its own. {}",
                 prepared.run.plan.description,
@@ -37,15 +53,28 @@ impl Engine {
             yes: "Start".into(),
             no: "Do not start".into(),
             refusal: Refusal::Declined(tasks).to_string(),
-        }))
+        });
+        Ok(Preflight {
+            confirmation,
+            output: prepared.output_file.map(|path| Output { path, own: prepared.run.outputs }),
+        })
     }
 
     pub fn open(&mut self, now: Millis, id: DriveId, call: Call, journals: &[Vec<u8>]) -> Result<Vec<Effect>, Refusal> {
         let prepared = self.prepare(&call, journals)?;
+        self.open_drive(now, id, call, prepared);
+        Ok(self.settle())
+    }
+
+    pub(super) fn open_drive(&mut self, now: Millis, id: DriveId, call: Call, prepared: Prepared) {
         self.advance(now);
         self.adopt_pacing();
-        let tasks = prepared.open_tasks().count();
-        let Prepared { run, is_new, model, budget, notes, only } = prepared;
+        let Prepared { run, is_new, model, budget, output_file, notes, only } = prepared;
+        // A batch's budget is for one call, and a team's for its whole life.
+        let (tasks, spent) = match run.team {
+            Some(_) => (0, run.usage.total()),
+            None => (run.tasks.len() - run.counts().completed, 0),
+        };
         if is_new {
             self.effects.push(Effect::Append { drive: id, line: journal::header_line(&run.plan), sync: false });
         }
@@ -54,6 +83,7 @@ impl Engine {
         let mut drive = Drive {
             run,
             opened: self.now,
+            desk: Default::default(),
             parent,
             lineage: [id].into_iter().chain(outer.iter().flat_map(|outer| outer.lineage.clone())).collect(),
             root_session: call.caller.root,
@@ -62,7 +92,7 @@ impl Engine {
             providers: call.subagent_providers,
             queues: IndexMap::new(),
             agents: tasks,
-            budget: budget.map(Budget::new),
+            budget: budget.map(|limit| Budget::new(limit, spent)),
             halt: outer.and_then(|outer| outer.halt.clone()),
             barred: outer.map(|outer| outer.barred.clone()).unwrap_or_default(),
             shortfall: None,
@@ -75,10 +105,11 @@ impl Engine {
             }
         }
         self.drives.insert(id, drive);
-        self.record(id, Fact::Opened { session: call.caller.session, call: call.caller.call_id, model, budget, only });
+        self.record(
+            id,
+            Fact::Opened { session: call.caller.session, call: call.caller.call_id, model, budget, only, output_file },
+        );
         notes.into_iter().for_each(|text| self.note(id, text));
-        self.drives.entry(id).and_modify(Drive::fill_queues);
-        Ok(self.settle())
     }
 
     /// A worker's batch must end within the worker's life, so only a lead's can go to the background.
@@ -104,8 +135,8 @@ impl Engine {
         let Some(member) = self.members.get(&call.caller.session) else { return Ok(prepared) };
         self.check_room(member.worker, prepared.open_tasks().count())?;
         let in_budget = self.is_metered(&call.caller.session);
-        for task in prepared.open_tasks().filter(|_| in_budget) {
-            batch::require_countable(prepared.run.plan.kind_of(task), call)?;
+        for kind in prepared.kinds().filter(|_| in_budget) {
+            batch::require_countable(kind, call)?;
         }
         // DSH counts a worker that waits for its batch as live. One slot must stay with an agent that can finish.
         let nested =

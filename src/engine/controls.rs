@@ -5,13 +5,17 @@ use tsify::Tsify;
 
 use super::worker::Stop;
 use super::{DriveId, Engine};
-use crate::journal::{Ending, Fact, Phase, Status};
+use crate::journal::{Ending, Fact, Pause, Phase, Status};
 
 #[derive(Clone, Debug, Deserialize, Tsify)]
 #[serde(rename_all = "camelCase")]
 pub enum Control {
-    /// Stops the run, keeping its finished answers.
+    /// Stops the run, keeping its finished answers. A team is only interrupted.
     Cancel,
+    /// The program that made the call is over, in code mode.
+    CutOff,
+    /// The lead has left the process.
+    Unload,
     /// Holds every request and start, with the call still open. Requests in flight finish.
     Suspend,
     Unsuspend,
@@ -23,7 +27,10 @@ pub enum Control {
 impl Engine {
     pub(super) fn control(&mut self, id: DriveId, control: Control) {
         match control {
+            Control::Cancel if self.team(id).is_some() => self.stop_team(id),
             Control::Cancel => self.halt(id, &Status::Cancelled),
+            Control::CutOff => self.halt(id, &Status::Paused(Pause::CutOff)),
+            Control::Unload => self.halt(id, &Status::Paused(Pause::Unloaded)),
             Control::Suspend => self.suspend(id, true),
             Control::Unsuspend => self.suspend(id, false),
             Control::StopTask(task) => self.stop_task(id, task),
@@ -48,15 +55,18 @@ impl Engine {
             self.stop(worker, Stop::Asked);
         }
         if self.drives.get_mut(&id).is_some_and(|drive| drive.dequeue(task)) {
+            if self.run(id).and_then(|run| run.tasks.get(task)).is_some_and(|task| task.assignee.is_none()) {
+                self.return_unheard(id, task, false);
+            }
             self.record(id, Fact::Ended { task, ending: Ending::ABORTED });
         }
     }
 
     fn retry(&mut self, id: DriveId, task: usize) {
-        let state = self.drives.get(&id).and_then(|drive| drive.run.tasks.get(task));
+        let state =
+            self.drives.get(&id).filter(|drive| drive.run.team.is_none()).and_then(|drive| drive.run.tasks.get(task));
         if state.is_some_and(|task| task.phase == Phase::Ended && !task.is_completed()) {
             self.record(id, Fact::Requeued { task });
-            self.drives.entry(id).and_modify(|drive| drive.enqueue(task));
         }
     }
 }

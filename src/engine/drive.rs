@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use indexmap::IndexMap;
 
 use super::budget::Budget;
+use super::teams::Desk;
 use super::{DriveId, Effect, Engine, WorkerId};
 use crate::Millis;
 use crate::batch::{HostLimits, SubagentProvider};
@@ -14,6 +15,8 @@ use crate::model::{Model, Route};
 pub(super) struct Drive {
     pub run: Run,
     pub opened: Millis,
+    /// Used only where the run is a team.
+    pub desk: Desk,
     /// The worker that made the call, and waits for it.
     pub parent: Option<WorkerId>,
     /// This drive, then the ones that it is nested in.
@@ -43,16 +46,29 @@ impl Drive {
     }
 
     pub fn model(&self, task: usize) -> Option<&Model> {
-        let plan = self.run.plan.tasks.get(task)?;
-        let in_process = self.provider(self.run.plan.kind_of(plan))?.in_process;
-        plan.model.as_ref().or(self.run.model.as_ref()).filter(|_| in_process)
+        let in_process = self.provider(self.run.kind(task)?)?.in_process;
+        self.run.model_of(task).filter(|_| in_process)
     }
 
-    pub fn fill_queues(&mut self) {
-        let queued = self.run.rows().filter(|(_, _, task)| task.phase == Phase::Queued);
-        for task in queued.map(|(index, _, _)| index).collect::<Vec<_>>() {
-            self.enqueue(task);
+    /// Folds a fact, and queues the tasks that it leaves queued.
+    fn apply(&mut self, entry: Entry) {
+        let touched = match entry.fact {
+            Fact::Opened { .. } => 0..self.run.tasks.len(),
+            Fact::Requeued { task } | Fact::Ended { task, .. } => task..task + 1,
+            _ => 0..0,
+        };
+        let added = self.run.tasks.len();
+        self.run.apply(entry);
+        for task in touched.chain(added..self.run.tasks.len()) {
+            if self.run.tasks.get(task).is_some_and(|task| task.phase == Phase::Queued) {
+                self.enqueue(task);
+            }
         }
+    }
+
+    /// Whether nothing has cut the run short.
+    pub fn is_whole(&self) -> bool {
+        self.halt != Some(Status::Cancelled) && self.closing_status() == Status::Finished
     }
 
     pub fn enqueue(&mut self, task: usize) {
@@ -90,10 +106,10 @@ impl Engine {
     /// Appends a fact, then folds it. The effects that act on it follow.
     pub(super) fn record(&mut self, id: DriveId, fact: Fact) {
         let Some(drive) = self.drives.get_mut(&id) else { return };
-        let sync = matches!(fact, Fact::Ended { .. });
+        let sync = matches!(fact, Fact::Ended { .. } | Fact::Team(_));
         let entry = Entry { at: self.now, fact };
         self.effects.push(Effect::Append { drive: id, line: journal::entry_line(&entry), sync });
-        drive.run.apply(entry);
+        drive.apply(entry);
     }
 
     pub(super) fn note(&mut self, id: DriveId, text: String) {
@@ -102,14 +118,14 @@ impl Engine {
         }
     }
 
-    /// Halts a drive and those nested in it. A pause lets requests in flight finish; a cancel or unload does not.
+    /// Halts a drive and those nested in it. A pause lets requests in flight finish; an abrupt halt does not.
     pub(super) fn halt(&mut self, id: DriveId, status: &Status) {
         for drive in self.drives.values_mut().filter(|drive| drive.lineage.contains(&id)) {
-            if drive.halt.is_none() || *status == Status::Cancelled {
+            if drive.halt.is_none() || (status.is_abrupt() && drive.halt != Some(Status::Cancelled)) {
                 drive.halt = Some(status.clone());
             }
         }
-        if matches!(status, Status::Cancelled | Status::Paused(Pause::Unloaded)) {
+        if status.is_abrupt() {
             for worker in self.workers_where(|worker| worker.drive == id) {
                 self.stop_short(worker, status.clone());
             }
@@ -129,12 +145,16 @@ impl Engine {
         }
     }
 
+    pub(super) fn is_over(&self, id: DriveId) -> bool {
+        self.drives.get(&id).is_some_and(|drive| drive.open_queues().next().is_none())
+            && !self.workers.values().any(|worker| worker.drive == id)
+    }
+
     pub(super) fn close_drives(&mut self) {
-        let is_over = |id: DriveId, drive: &Drive| {
-            drive.open_queues().next().is_none() && !self.workers.values().any(|worker| worker.drive == id)
-        };
-        let over = self.drives.iter().filter(|(id, drive)| is_over(**id, drive));
+        let may_close = |drive: &Drive| drive.run.team.is_none() || drive.halt.as_ref().is_some_and(Status::is_abrupt);
+        let over = self.drives.iter().filter(|(id, drive)| may_close(drive) && self.is_over(**id));
         for (id, status) in over.map(|(id, drive)| (*id, drive.closing_status())).collect::<Vec<_>>() {
+            self.abandon_waits(id, None);
             self.record(id, Fact::Closed { status });
             self.drives.shift_remove(&id);
             self.gates.values_mut().for_each(|gate| gate.close_lane(id));

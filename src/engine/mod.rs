@@ -4,23 +4,27 @@
 //! no wake-up can be lost between two events.
 
 mod activity;
+mod answers;
 mod budget;
 mod calls;
 mod commands;
 mod controls;
 mod drive;
 mod family;
+mod launch;
 mod protocol;
 mod requests;
 mod starts;
+mod teams;
 mod worker;
 
 use indexmap::IndexMap;
 
 pub use activity::Activity;
-pub use calls::Question;
+pub use calls::Preflight;
 pub use controls::Control;
 pub use protocol::*;
+pub use teams::{Addressed, Answer, LeadRecord, addressed};
 
 use crate::Millis;
 use crate::gate::{Gate, Pacing};
@@ -70,9 +74,12 @@ impl Engine {
         self.drives.get(&drive).map(|drive| &drive.run)
     }
 
-    /// Whether nothing of any run is left.
+    /// Whether no work is under way. A team whose roles are all idle is none.
     pub fn is_idle(&self) -> bool {
-        self.drives.is_empty() && self.workers.is_empty() && self.requests.is_empty() && self.commands.is_empty()
+        self.drives.values().all(|drive| drive.run.team.is_some() && drive.open_queues().next().is_none())
+            && self.workers.is_empty()
+            && self.requests.is_empty()
+            && self.commands.is_empty()
     }
 
     pub fn handle(&mut self, now: Millis, event: Event) -> Vec<Effect> {
@@ -87,6 +94,8 @@ impl Engine {
             Event::WorkerStarted { worker, agent, message } => self.worker_started(worker, agent, message),
             Event::StartFailed { worker, code, message } => self.start_failed(worker, code.as_deref(), message),
             Event::ToolCalled { worker, name, arguments } => self.tool_called(worker, name, &arguments),
+            Event::WorkerHeard { worker } => _ = self.workers.entry(worker).and_modify(|it| it.has_heard = true),
+            Event::Checked { worker, problem } => self.checked(worker, problem),
             Event::WorkerSaid { worker, text } => self.worker_said(worker, text),
             Event::WorkerEnded { worker, end } => self.worker_ended(worker, end),
             Event::DescendantCreated { agent, parent } => self.descendant_created(agent, &parent),
@@ -98,6 +107,10 @@ impl Engine {
             Event::RequestEnded { ticket, end, usage } => self.request_ended(ticket, end, usage),
             Event::CommandMade { ticket, agent } => self.command_made(ticket, &agent),
             Event::CommandEnded { ticket } => self.commands.remove(ticket),
+            Event::TeamCalled { ticket, drive, tool, call } => self.team_called(ticket, drive, &tool, *call),
+            Event::TeamCallStopped { drive, ticket } => self.abandon_waits(drive, Some(ticket)),
+            Event::UserAnswered { drive, ticket, answer } => self.user_answered(drive, ticket, answer),
+            Event::LeadStepped { drive, through } => self.lead_stepped(drive, through),
         }
         self.settle()
     }
@@ -111,12 +124,16 @@ impl Engine {
     fn settle(&mut self) -> Vec<Effect> {
         self.expire_workers();
         self.cut_stalled_requests();
-        self.detect_outages();
         self.enforce_budgets();
         self.stop_barred_workers();
         self.release_held_requests();
         self.admit_requests();
+        // A gate knows whether it is starved only once it has had its turn.
+        self.detect_outages();
+        self.stop_barred_workers();
         self.admit_commands();
+        self.synthesize();
+        self.settle_teams();
         // A worker whose nested run closes takes back its slot before a new one can.
         self.close_drives();
         self.start_workers();

@@ -3,11 +3,13 @@
 use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
-use super::Control;
+use super::{Answer, Control};
 use crate::Millis;
+use crate::batch::Call;
 use crate::fault::Failure;
 use crate::journal::Access;
 use crate::model::{Model, Route, Usage};
+use crate::team::Question;
 
 /// Names one tool call while it drives a run. The host picks it.
 #[tsify::declare]
@@ -15,7 +17,7 @@ pub type DriveId = u32;
 /// Names one attempt at a task. The engine picks it.
 #[tsify::declare]
 pub type WorkerId = u32;
-/// Names one attempt at a model request, or one shell command. The host picks it.
+/// Names one attempt at a model request, one shell command, or one team tool call. The host picks it.
 #[tsify::declare]
 pub type TicketId = u32;
 
@@ -54,6 +56,10 @@ pub enum Event {
         code: Option<String>,
         message: String,
     },
+    /// The worker's prompt is in its history.
+    WorkerHeard {
+        worker: WorkerId,
+    },
     /// `arguments` is JSON text, as the model wrote it.
     ToolCalled {
         worker: WorkerId,
@@ -68,6 +74,10 @@ pub enum Event {
     WorkerEnded {
         worker: WorkerId,
         end: WorkerEnd,
+    },
+    Checked {
+        worker: WorkerId,
+        problem: Option<String>,
     },
     /// An agent of ours started another, by any tool.
     DescendantCreated {
@@ -103,6 +113,28 @@ pub enum Event {
     },
     CommandEnded {
         ticket: TicketId,
+    },
+
+    /// Answered by [`Effect::Return`]. A role's call needs no `drive`.
+    TeamCalled {
+        ticket: TicketId,
+        drive: Option<DriveId>,
+        tool: String,
+        call: Box<Call>,
+    },
+    TeamCallStopped {
+        drive: DriveId,
+        ticket: TicketId,
+    },
+    UserAnswered {
+        drive: DriveId,
+        ticket: TicketId,
+        answer: Answer,
+    },
+    /// The lead has taken a step, and read its mail up to `through` in it.
+    LeadStepped {
+        drive: DriveId,
+        through: Option<usize>,
     },
 }
 
@@ -167,6 +199,12 @@ pub enum Effect {
     Stop {
         worker: WorkerId,
     },
+    /// Answered by [`Event::Checked`]. Both are JSON text.
+    Check {
+        worker: WorkerId,
+        schema: String,
+        json: String,
+    },
     /// Ends the turn of a descendant that outlives its worker.
     Cancel {
         agent: String,
@@ -184,6 +222,26 @@ pub enum Effect {
         ticket: TicketId,
         verdict: Verdict,
     },
+
+    Return {
+        ticket: TicketId,
+        text: String,
+    },
+    /// Answered by [`Event::UserAnswered`].
+    Ask {
+        drive: DriveId,
+        ticket: TicketId,
+        question: Question,
+    },
+    /// The lead has mail.
+    Wake {
+        drive: DriveId,
+    },
+    /// Whether any of a team's roles is at work.
+    Busy {
+        drive: DriveId,
+        busy: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Tsify)]
@@ -193,7 +251,9 @@ pub struct Start {
     pub drive: DriveId,
     pub provider: String,
     pub label: String,
-    pub prompt: String,
+    /// Absent where the agent is only to be created, with no request to the model.
+    #[tsify(optional)]
+    pub prompt: Option<String>,
     /// The agent to continue, where it is not a new one.
     #[tsify(optional)]
     pub agent: Option<String>,
@@ -201,6 +261,9 @@ pub struct Start {
     #[tsify(optional)]
     pub model: Option<Model>,
     pub access: Access,
+    /// For a role: the end of its system prompt.
+    #[tsify(optional)]
+    pub role: Option<String>,
 }
 
 /// What to do about a failed request.

@@ -1,16 +1,13 @@
-//! Which task gets a worker next, and whether that worker is new or goes on from an earlier one.
+//! Which task gets a worker next, and when.
 
 use std::cmp::Reverse;
 
-use super::drive::Drive;
-use super::worker::{State, Worker};
-use super::{DriveId, Effect, Engine, History, Start, WorkerId};
+use super::worker::Worker;
+use super::{DriveId, Engine, WorkerId};
 use crate::Millis;
 use crate::gate::Supply;
-use crate::journal::{Assignee, Cause, Ending, Outcome, Pause, Status};
+use crate::journal::{Pause, Status};
 use crate::model::Route;
-use crate::report::shorten;
-use crate::tools::CONTINUE_PROMPT;
 
 /// A start costs DSH's event loop tens of milliseconds. More at once would only stall it.
 const STARTS_AT_ONCE: usize = 8;
@@ -93,96 +90,13 @@ impl Engine {
         if let Some((_, retry)) = &mut drive.host_full {
             *retry = now + HOST_FULL_RETRY;
         }
-        let inspect = continuable(drive, task).map(|earlier| (earlier.agent.clone(), earlier.message.clone()));
-        let named = drive.run.plan.tasks.get(task).and_then(|plan| Some(plan.continues.as_ref()?.agent.clone()));
-        let is_untouched = drive.run.tasks.get(task).is_some_and(|task| task.assignee.is_none());
-        let is_own = drive.run.sessions.first().is_some_and(|session| session == drive.run.session());
         self.last_worker = self.last_worker.wrapping_add(1);
-        let worker = self.last_worker;
-        self.workers.insert(
-            worker,
-            Worker {
-                drive: id,
-                task,
-                route,
-                state: State::Inspecting,
-                agent: inspect.as_ref().map(|(agent, _)| agent.clone()),
-                born: now,
-                is_under_way: false,
-                own_time: 0,
-                spent: 0,
-                said: String::new(),
-                tool: None,
-            },
-        );
-        match (inspect, named.filter(|_| is_untouched && is_own)) {
-            (Some((agent, message)), _) => self.effects.push(Effect::Inspect { worker, agent, message }),
-            (None, Some(agent)) => self.launch(worker, Launch::Continue(agent)),
-            (None, None) => self.launch(worker, Launch::New),
-        }
-    }
-
-    pub(super) fn inspected(&mut self, id: WorkerId, history: History) {
-        let inspecting = self.workers.get(&id).filter(|worker| matches!(worker.state, State::Inspecting));
-        let Some(agent) = inspecting.and_then(|worker| worker.agent.clone()) else { return };
-        match history {
-            // The host saved the answer and died before we heard of it. It is paid for.
-            History::Answered(text) if !text.trim().is_empty() => {
-                self.end(id, Ending { outcome: Outcome::Completed, text, cause: None });
-            }
-            History::Answered(_) | History::Unfinished => self.launch(id, Launch::Nudge(agent)),
-            History::WithoutTask => self.launch(id, Launch::Continue(agent)),
-            History::Gone => self.launch(id, Launch::New),
-        }
-    }
-
-    fn launch(&mut self, id: WorkerId, how: Launch) {
-        let Some(worker) = self.workers.get_mut(&id) else { return };
-        let Some(drive) = self.drives.get(&worker.drive) else { return };
-        let plan = &drive.run.plan;
-        let Some(task) = plan.tasks.get(worker.task) else { return };
-        worker.state = State::Starting { nudged: matches!(how, Launch::Nudge(_)) };
-        let (prompt, agent) = match (how, &task.continues) {
-            (Launch::Nudge(agent), _) => (CONTINUE_PROMPT.into(), Some(agent)),
-            (Launch::Continue(agent), Some(earlier)) if earlier.agent == agent => {
-                (if earlier.is_briefed { earlier.prompt.clone() } else { plan.whole_prompt(task) }, Some(agent))
-            }
-            (Launch::Continue(agent), _) => (plan.whole_prompt(task), Some(agent)),
-            (Launch::New, _) => (plan.whole_prompt(task), None),
-        };
-        worker.agent.clone_from(&agent);
-        let kind = plan.kind_of(task);
-        self.effects.push(Effect::Start(Start {
-            worker: id,
-            drive: worker.drive,
-            provider: kind.provider.clone(),
-            label: format!("{}: {}", shorten(&plan.description, 40), shorten(&task.item, 60)),
-            prompt,
-            agent,
-            model: drive.model(worker.task).cloned(),
-            access: kind.access,
-        }));
-    }
-
-    pub(super) fn start_failed(&mut self, id: WorkerId, code: Option<&str>, message: String) {
-        let Some(worker) = self.workers.get(&id) else { return };
-        match code {
-            _ if worker.is_stopping() => self.end_unfinished(id, None),
-            Some("NOT_RESUMABLE") if worker.agent.is_some() => {
-                self.note(worker.drive, "DSH had lost the history of some workers, so they started afresh.".into());
-                self.launch(id, Launch::New);
-            }
-            Some("ACTIVATION_LIMIT_REACHED") => self.requeue(id),
-            Some("DRAINING") => {
-                self.halt(worker.drive, &Status::Paused(Pause::Unloaded));
-                self.end_unfinished(id, None);
-            }
-            _ => self.end_unfinished(id, Some(Cause::Unstartable(shorten(&message, 600)))),
-        }
+        self.workers.insert(self.last_worker, Worker::new(id, task, route, now));
+        self.begin(self.last_worker);
     }
 
     /// Subagents that are not ours hold the host's slots.
-    fn requeue(&mut self, id: WorkerId) {
+    pub(super) fn await_host_slot(&mut self, id: WorkerId) {
         let Some(Worker { drive: drive_id, task, .. }) = self.workers.shift_remove(&id) else { return };
         let is_working = self.workers.values().any(|worker| worker.drive == drive_id && worker.is_under_way);
         let Some(drive) = self.drives.get_mut(&drive_id) else { return };
@@ -200,20 +114,4 @@ impl Engine {
         let retries = self.drives.values().filter_map(|drive| Some(drive.host_full?.1));
         slow.chain(retries).filter(|&at| at > self.now).min()
     }
-}
-
-enum Launch {
-    New,
-    /// An existing agent gets the task.
-    Continue(String),
-    /// An existing agent already has the task.
-    Nudge(String),
-}
-
-/// The task's earlier worker, if this session can and should go on with it.
-fn continuable(drive: &Drive, index: usize) -> Option<&Assignee> {
-    let (plan, task) = drive.run.row(index)?;
-    let was_rejected = task.ending.as_ref().is_some_and(|ending| matches!(ending.cause, Some(Cause::Rejected(_))));
-    let is_resumable = drive.provider(drive.run.plan.kind_of(plan))?.resumable;
-    task.assignee.as_ref().filter(|earlier| earlier.session == drive.run.session() && is_resumable && !was_rejected)
 }

@@ -6,9 +6,10 @@ use super::family::Member;
 use super::{Activity, DriveId, Effect, Engine, WorkerEnd, WorkerId};
 use crate::Millis;
 use crate::fault::Fault;
-use crate::journal::{Cause, Ending, Fact, Outcome, Pause, Status};
+use crate::journal::{Cause, Ending, Fact, Outcome, Status};
 use crate::model::Route;
 use crate::report::shorten;
+use crate::team::TurnKind;
 
 /// How long a stopped worker may take to report its end before its task ends without it.
 const STOP_GRACE: Millis = 3_000;
@@ -29,6 +30,10 @@ pub(super) struct Worker {
     pub said: String,
     /// Its latest tool call.
     pub tool: Option<Activity>,
+    /// Whether its task has reached its history.
+    pub has_heard: bool,
+    pub reopenings: usize,
+    pub corrections: u32,
 }
 
 pub(super) enum State {
@@ -39,6 +44,12 @@ pub(super) enum State {
         nudged: bool,
     },
     Working,
+    /// Its earlier agent could not be opened, and is tried again at this time.
+    Reopening {
+        at: Millis,
+    },
+    /// The host is checking its answer against the schema.
+    Checking,
     Stopping {
         why: Stop,
         until: Millis,
@@ -54,6 +65,25 @@ pub(super) enum Stop {
 }
 
 impl Worker {
+    pub fn new(drive: DriveId, task: usize, route: Option<Route>, born: Millis) -> Self {
+        Self {
+            drive,
+            task,
+            route,
+            state: State::Inspecting,
+            agent: None,
+            born,
+            is_under_way: false,
+            own_time: 0,
+            spent: 0,
+            said: String::new(),
+            tool: None,
+            has_heard: false,
+            reopenings: 0,
+            corrections: 0,
+        }
+    }
+
     pub fn is_stopping(&self) -> bool {
         matches!(self.state, State::Stopping { .. })
     }
@@ -94,9 +124,12 @@ impl Engine {
         #[cfg(feature = "forced-panic")]
         assert_ne!(end.answer, "FORCE_PANIC", "the panic was forced");
         let WorkerEnd { stop_reason, answer, partial, failure } = end;
-        // An answer that beat the stop is kept.
-        if stop_reason == "completed" && !answer.trim().is_empty() {
-            return self.end(id, Ending { outcome: Outcome::Completed, text: answer, cause: None });
+        // An answer that beat the stop is kept. A role's birth has none.
+        let is_birth = |worker: &Worker| Some(self.team(worker.drive)?.turns.get(worker.task)?.kind == TurnKind::Birth);
+        if (stop_reason == "completed" && !answer.trim().is_empty())
+            || self.workers.get(&id).and_then(is_birth) == Some(true)
+        {
+            return self.answered(id, answer);
         }
         self.worker_said(id, partial);
         let cause = match (stop_reason.as_str(), failure) {
@@ -118,7 +151,14 @@ impl Engine {
     /// Where we stopped the worker, our reason outranks whatever the host made of it.
     pub(super) fn end_unfinished(&mut self, id: WorkerId, cause: Option<Cause>) {
         let Some(worker) = self.workers.get_mut(&id) else { return };
+        let (drive, task, has_heard) = (worker.drive, worker.task, worker.has_heard);
+        let is_turn = self.drives.get(&drive).is_some_and(|drive| drive.run.team.is_some());
         let cause = match &worker.state {
+            // A role's turn is only put off by a pause.
+            State::Stopping { why: Stop::Short(_), .. } if is_turn => {
+                self.dismiss(id);
+                return self.record(drive, Fact::Requeued { task });
+            }
             State::Stopping { why: Stop::TimedOut(cause), .. } => Some(cause.clone()),
             State::Stopping { why: Stop::Short(status), .. } => {
                 self.drives.entry(worker.drive).and_modify(|drive| _ = drive.shortfall.get_or_insert(status.clone()));
@@ -129,22 +169,24 @@ impl Engine {
         };
         let outcome = if cause.is_some() { Outcome::Failed } else { Outcome::Aborted };
         let text = std::mem::take(&mut worker.said);
+        if !has_heard {
+            self.return_unheard(drive, task, cause.is_some());
+        }
         self.end(id, Ending { outcome, text, cause });
     }
 
     pub(super) fn end(&mut self, id: WorkerId, ending: Ending) {
+        let Some(worker) = self.dismiss(id) else { return };
+        let budget = self.drives.get_mut(&worker.drive).and_then(|drive| drive.budget.as_mut());
+        budget.filter(|_| ending.outcome == Outcome::Completed).into_iter().for_each(|it| it.task_done(worker.spent));
+        self.record(worker.drive, Fact::Ended { task: worker.task, ending });
+    }
+
+    fn dismiss(&mut self, id: WorkerId) -> Option<Worker> {
         self.disband(id);
-        let Some(worker) = self.workers.shift_remove(&id) else { return };
-        if let Some(drive) = self.drives.get_mut(&worker.drive) {
-            drive
-                .budget
-                .iter_mut()
-                .filter(|_| ending.outcome == Outcome::Completed)
-                .for_each(|b| b.task_done(worker.spent));
-        }
         // A slot of the host's is free again.
         self.drives.values_mut().filter_map(|drive| drive.host_full.as_mut()).for_each(|(_, retry)| *retry = self.now);
-        self.record(worker.drive, Fact::Ended { task: worker.task, ending });
+        self.workers.shift_remove(&id)
     }
 
     pub(super) fn stop_short(&mut self, id: WorkerId, status: Status) {
@@ -154,10 +196,12 @@ impl Engine {
     pub(super) fn stop(&mut self, id: WorkerId, why: Stop) {
         let Some(worker) = self.workers.get_mut(&id).filter(|worker| !worker.is_stopping()) else { return };
         let was = std::mem::replace(&mut worker.state, State::Stopping { why, until: self.now + STOP_GRACE });
-        if matches!(was, State::Inspecting) {
-            return self.end_unfinished(id, None);
+        match was {
+            State::Inspecting | State::Reopening { .. } => return self.end_unfinished(id, None),
+            // Its agent has ended, and its answer may yet prove good.
+            State::Checking => {}
+            _ => self.effects.push(Effect::Stop { worker: id }),
         }
-        self.effects.push(Effect::Stop { worker: id });
         self.disband(id);
     }
 
@@ -168,8 +212,7 @@ impl Engine {
         self.cancel_descendants(id);
         let nested = self.drives.iter().filter(|(_, drive)| drive.parent == Some(id));
         for (drive, halt) in nested.map(|(id, drive)| (*id, drive.halt.clone())).collect::<Vec<_>>() {
-            let is_unloading = halt == Some(Status::Paused(Pause::Unloaded));
-            self.halt(drive, &halt.filter(|_| is_unloading).unwrap_or(Status::Cancelled));
+            self.halt(drive, &halt.filter(Status::is_abrupt).unwrap_or(Status::Cancelled));
         }
     }
 
@@ -201,7 +244,7 @@ impl Engine {
         for id in self.workers_where(|worker| !worker.is_stopping() && worker.own_time >= limit) {
             let cause = match self.workers.get(&id).map(|worker| &worker.state) {
                 Some(State::Working) if self.is_silent(id, limit) => Cause::Silent(limit),
-                Some(State::Working) => Cause::Slow(limit),
+                Some(State::Working | State::Checking) => Cause::Slow(limit),
                 _ => Cause::NeverStarted(limit),
             };
             self.stop(id, Stop::TimedOut(cause));
@@ -209,12 +252,15 @@ impl Engine {
         for id in self.workers_where(|worker| matches!(worker.state, State::Stopping { until, .. } if until <= now)) {
             self.end_unfinished(id, None);
         }
+        for id in self.workers_where(|worker| matches!(worker.state, State::Reopening { at } if at <= now)) {
+            self.begin(id);
+        }
     }
 
     pub(super) fn worker_deadline(&self) -> Option<Millis> {
         let waiting = self.waiting();
         let deadline = |(id, worker): (&WorkerId, &Worker)| match worker.state {
-            State::Stopping { until, .. } => Some(until),
+            State::Stopping { until: at, .. } | State::Reopening { at } => Some(at),
             _ if waiting.contains(id) => None,
             _ => Some(self.now + self.settings.worker_timeout_ms.0.saturating_sub(worker.own_time)),
         };

@@ -93,8 +93,8 @@ impl Kimi {
     }
 
     pub fn deadline(&self, now: Millis) -> Option<Millis> {
-        let unfinished = self.lanes.values().filter(|ramp| ramp.pending > 0);
-        unfinished.filter_map(|ramp| ramp.deadline(now)).min()
+        // Also for a lane with nothing pending: stages, retries and a team's turns add tasks later.
+        self.lanes.values().filter_map(|ramp| ramp.deadline(now)).min()
     }
 
     pub fn limit(&self, now: Millis) -> Option<Limit> {

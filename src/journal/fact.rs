@@ -1,8 +1,10 @@
 use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
+use super::Piece;
 use crate::Millis;
 use crate::model::{Model, Route, Usage};
+use crate::team::TeamFact;
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub struct Entry {
@@ -21,6 +23,8 @@ pub enum Fact {
         budget: Option<u64>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         only: Option<Vec<usize>>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        output_file: Option<String>,
     },
     /// The user holds the run, or lets it go on.
     Suspended(bool),
@@ -45,12 +49,22 @@ pub enum Fact {
         waited: Millis,
         took: Millis,
     },
+    /// An answer in any stage but the last moves the task on to the next, and queues it.
     Ended {
         task: usize,
         ending: Ending,
     },
+    /// A round of the synthesis: a new task for each group.
+    Merging {
+        groups: Vec<Vec<Piece>>,
+    },
+    Team(TeamFact),
     Closed {
         status: Status,
+    },
+    /// The run is about to write its output file, with this content.
+    Output {
+        sha256: String,
     },
 }
 
@@ -99,6 +113,8 @@ pub enum Cause {
     Blank,
     #[error("The answer was cut off at the output token limit.")]
     TokenLimit,
+    #[error("Its answer did not fit output_schema: {0}")]
+    Misfit(String),
     #[error("The worker declined the task.")]
     Declined,
     #[error("Timed out after {} s (workerTimeoutMs) while it was still working.", seconds(*.0))]
@@ -121,6 +137,11 @@ pub enum Status {
 }
 
 impl Status {
+    /// Whether it stops workers at once, rather than at their next request.
+    pub fn is_abrupt(&self) -> bool {
+        matches!(self, Self::Cancelled | Self::Paused(Pause::Unloaded | Pause::CutOff))
+    }
+
     pub fn name(&self) -> &'static str {
         match self {
             Self::Running => "running",
@@ -147,6 +168,8 @@ pub enum Pause {
     HostFull,
     #[error("DSH or the swarm plugin was shut down during the run.")]
     Unloaded,
+    #[error("The program that made the call ended or ran out of time first. Use run_in_background for a long run.")]
+    CutOff,
     /// Never written: it is what a journal without an end and without a writer means.
     #[error("The run was interrupted by a crash.")]
     Crashed,

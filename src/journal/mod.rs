@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use fact::{Cause, Ending, Entry, Fact, Outcome, Pause, Status};
-pub use plan::{Access, Kind, Plan, Predecessor, TaskPlan};
+pub use plan::{Access, Kind, Piece, Plan, Predecessor, Stage, Synthesis, TaskPlan};
 pub use run::{Assignee, Counts, Phase, Run, Task};
 
 pub const VERSION: u32 = 1;

@@ -1,35 +1,60 @@
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use tsify::Tsify;
 
-use crate::batch::template;
 use crate::model::Model;
 
-/// What a run is to do. It never changes.
+/// What a run is to do. Facts may add tasks to it; nothing else in it changes.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub struct Plan {
     pub id: String,
+    /// For a team, its `swarmId`.
     pub description: String,
     pub workspace: String,
     /// An ISO 8601 time.
     pub created: String,
-    pub template: String,
-    pub kind: Kind,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_team: bool,
+    /// Opens every prompt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub objective: Option<String>,
+    /// Where the items are the rows of a table, each is a JSON object with these keys.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub columns: Vec<String>,
+    /// Each task passes through all of them. There is at least one.
+    pub stages: Vec<Stage>,
     /// Whether the run's model was simply the lead's, so that a resume moves it to the lead's present one.
     pub follows_lead: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub synthesis: Option<Synthesis>,
     pub tasks: Vec<TaskPlan>,
 }
 
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Stage {
+    pub template: String,
+    pub kind: Kind,
+    /// Absent where it is the run's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<Model>,
+    /// A JSON Schema that its answers must fit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schema: Option<Value>,
+}
+
+/// `kind` and `model` stand in for those of the first stage.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 pub struct TaskPlan {
     pub item: String,
-    /// Absent where it is the run's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kind: Option<Kind>,
-    /// Absent where it is the run's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model: Option<Model>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub continues: Option<Predecessor>,
+    /// For a task of the synthesis: what it merges.
+    #[serde(skip)]
+    pub merges: Vec<Piece>,
 }
 
 /// A worker of an earlier run, and the prompt that it goes on with.
@@ -41,6 +66,26 @@ pub struct Predecessor {
     pub briefing: String,
     /// False if the worker was stopped so early that the briefing may not have reached it.
     pub is_briefed: bool,
+    /// The schema that its unfinished answer still has to fit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schema: Option<Value>,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Synthesis {
+    pub kind: Kind,
+    /// A long answer is split into pieces of this many characters.
+    pub piece: usize,
+    /// One worker gets at most this many characters.
+    pub load: usize,
+}
+
+/// The bytes `from..to` of a task's answer.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Piece {
+    pub task: usize,
+    pub from: usize,
+    pub to: usize,
 }
 
 /// A kind of worker.
@@ -62,15 +107,8 @@ pub enum Access {
 }
 
 impl Plan {
-    /// The task for a worker that has no history.
-    pub fn whole_prompt(&self, task: &TaskPlan) -> String {
-        match &task.continues {
-            Some(earlier) => format!("{}\n\n{}", earlier.briefing, earlier.prompt),
-            None => template::fill(&self.template, &task.item),
-        }
-    }
-
-    pub fn kind_of<'a>(&'a self, task: &'a TaskPlan) -> &'a Kind {
-        task.kind.as_ref().unwrap_or(&self.kind)
+    /// The kind of the tasks that name none.
+    pub fn kind(&self) -> Option<&Kind> {
+        self.stages.first().map(|stage| &stage.kind)
     }
 }

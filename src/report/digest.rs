@@ -20,12 +20,29 @@ const EXCERPT: u64 = 160;
 const FRAME: u64 = 380;
 const CLIPPED: &str = "… [clipped]";
 
+/// The files that the host wrote for a run that has closed.
+#[derive(Clone, Debug, Deserialize, Tsify)]
+pub struct Files {
+    pub results: Saved,
+    #[serde(default)]
+    pub output: Option<Saved>,
+}
+
 #[derive(Clone, Debug, Deserialize, Tsify)]
 #[serde(rename_all = "camelCase")]
-pub enum ResultsFile {
-    Written(String),
+pub enum Saved {
+    At(String),
     /// Why not.
-    Unwritten(String),
+    Failed(String),
+}
+
+impl Saved {
+    fn split(&self) -> (Option<&str>, Option<String>) {
+        match self {
+            Self::At(path) => (Some(path), None),
+            Self::Failed(why) => (None, Some(shorten(why, 200))),
+        }
+    }
 }
 
 /// A row, or a group of unfinished rows with one cause.
@@ -39,13 +56,19 @@ struct Line {
     least: u64,
 }
 
-pub fn digest(run: &Run, file: &ResultsFile, settings: &Settings) -> String {
+pub fn digest(run: &Run, files: &Files, settings: &Settings) -> String {
     let scale = Scale::new(settings.max_result_chars.0);
-    let mut text = head(run, file, settings, scale);
-    let room = scale.capacity().saturating_sub(scale.weigh(&text) + scale.ascii(FRAME));
+    let mut text = head(run, files, settings, scale);
+    let room_after = |text: &str| scale.capacity().saturating_sub(scale.weigh(text) + scale.ascii(FRAME));
+    let mut is_clipped = false;
+    if let Some(line) = row::synthesis(run).map(|row| Line::of_row(&row, scale)) {
+        let weight = line.whole.min(room_after(&text) * 2 / 3);
+        is_clipped = weight < line.whole;
+        text += &line.render(scale, weight);
+    }
+    let room = room_after(&text);
     let (shown, omitted) = choose(lines(run, scale, room), room);
     let share = fair_share(&shown, room);
-    let mut is_clipped = false;
     for line in &shown {
         let weight = line.whole.min(line.least.max(share));
         is_clipped |= weight < line.whole;
@@ -75,15 +98,23 @@ pub fn receipt(run: &str, job: Option<&str>) -> String {
 }
 
 /// The summary and the run come first, since DSH keeps the start of a result when it prunes old ones.
-fn head(run: &Run, file: &ResultsFile, settings: &Settings, scale: Scale) -> String {
-    let (path, problem) = match file {
-        ResultsFile::Written(path) => (Some(path), None),
-        ResultsFile::Unwritten(why) => (None, Some(unwritten_note(why))),
-    };
-    let mut head =
-        Tag::new("summary").around(&row::summary(run)) + &row::run_tag(run).maybe("results_file", path).empty();
+fn head(run: &Run, files: &Files, settings: &Settings, scale: Scale) -> String {
+    let ((results, unsaved), (output, unwritten)) =
+        (files.results.split(), files.output.as_ref().map(Saved::split).unwrap_or_default());
+    let run_tag = row::run_tag(run).maybe("results_file", results).maybe("output_file", output);
+    let mut head = Tag::new("summary").around(&row::summary(run)) + &run_tag.empty();
     head.extend(resume_hint(run, &settings.tool_name).map(|hint| Tag::new("resume_hint").around(&hint)));
-    for note in problem.iter().chain(&run.notes) {
+    let problems = [
+        unsaved.map(|why| {
+            format!(
+                "This run could not be saved ({why}). Tell the user. {RESULTS_TOOL} has its answers until DSH exits."
+            )
+        }),
+        unwritten.map(|why| {
+            format!("output_file was not written: {why} resume_run with another output_file writes it at no cost.")
+        }),
+    ];
+    for note in problems.iter().flatten().chain(&run.notes) {
         let line = Tag::new("note").around(&shorten(note, 400));
         if scale.weigh(&head) + scale.weigh(&line) + scale.ascii(FRAME) <= scale.capacity() {
             head += &line;
@@ -92,20 +123,16 @@ fn head(run: &Run, file: &ResultsFile, settings: &Settings, scale: Scale) -> Str
     head
 }
 
-fn unwritten_note(why: &str) -> String {
-    let why = shorten(why, 200);
-    format!("This run could not be saved ({why}). Tell the user. {RESULTS_TOOL} has its answers until DSH exits.")
-}
-
 fn resume_hint(run: &Run, tool: &str) -> Option<String> {
     let counts = run.counts();
-    let rest = counts.failed + counts.aborted;
+    let rest = counts.failed + counts.aborted + usize::from(row::synthesis(run).is_some() && run.merged().is_none());
     let when = match &run.status {
         Status::Cancelled => "The user stopped this run. Only if they ask to go on",
         Status::Paused(Pause::Account { .. }) => {
             "Tell the user the reason. Once they have mended the account or switched model"
         }
         Status::Paused(Pause::Budget(_)) => "Ask the user before you spend more. If they agree",
+        Status::Paused(Pause::CutOff) => "To go on",
         Status::Paused(_) => "Tell the user the reason. Once it has passed",
         Status::Running | Status::Finished => "To try again",
     };

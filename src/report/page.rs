@@ -12,7 +12,7 @@ use crate::batch::Refusal;
 use crate::journal::{Outcome, Run};
 use crate::settings::Settings;
 use crate::tools::repair::{self, BadArguments, Parameters, Shape};
-use crate::tools::{RESULTS_TOOL, is_run_id};
+use crate::tools::{RESULTS_TOOL, is_run_id, is_team_id};
 
 // The field comments are the parameter descriptions that the model reads.
 #[derive(Debug, Deserialize)]
@@ -46,7 +46,7 @@ impl Query {
         }
         let query: Self = repair::typed(given)?;
         match &query.run_id {
-            Some(run) if !is_run_id(run) => Err(Refusal::UnknownRun(run.clone())),
+            Some(run) if !is_run_id(run) && !is_team_id(run) => Err(Refusal::UnknownRun(run.clone())),
             _ => query.position().map(|_| query),
         }
     }
@@ -79,8 +79,9 @@ pub fn page(run: &Run, query: &Query, settings: &Settings) -> Result<String, Ref
     let mut text = Tag::new("summary").around(&row::summary(run)) + &row::run_tag(run).empty();
     let empty = scale.capacity().saturating_sub(scale.weigh(&text) + scale.ascii(FRAME));
     let mut room = empty;
-    let wanted = row::rows(run).skip(first).filter(|row| {
-        query.outcome.is_none_or(|outcome| row.outcome() == Some(outcome))
+    let wanted = row::rows(run).chain(row::synthesis(run)).filter(|row| {
+        row.index >= first
+            && query.outcome.is_none_or(|outcome| row.outcome() == Some(outcome))
             && (query.indexes.is_empty() || query.indexes.contains(&row.index))
     });
     for row in wanted {

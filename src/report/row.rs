@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::shorten;
 use super::xml::Tag;
+use super::{label, shorten};
 use crate::journal::{Counts, Ending, Outcome, Phase, Run, Status, Task, TaskPlan};
 use crate::model::Model;
 
@@ -16,6 +16,14 @@ pub struct Row<'a> {
 
 pub fn rows(run: &Run) -> impl Iterator<Item = Row<'_>> {
     run.rows().map(move |(index, plan, task)| Row { run, index, plan, task })
+}
+
+/// The finished synthesis, or else the task that keeps it from finishing.
+pub fn synthesis(run: &Run) -> Option<Row<'_>> {
+    let unfinished =
+        || run.rounds.last()?.clone().find(|&index| run.tasks.get(index).is_some_and(|it| !it.is_completed()));
+    let index = run.merged().or_else(unfinished)?;
+    run.row(index).map(|(plan, task)| Row { run, index, plan, task })
 }
 
 impl<'a> Row<'a> {
@@ -34,13 +42,17 @@ impl<'a> Row<'a> {
     }
 
     pub fn state(&self) -> Option<&'static str> {
-        (!self.task.is_completed()).then_some(if self.task.assignee.is_some() { "started" } else { "not_started" })
+        (!self.task.is_completed()).then_some(if self.task.assignee.is_some() || self.task.stage > 0 {
+            "started"
+        } else {
+            "not_started"
+        })
     }
 
     pub fn model(&self) -> Option<&'a Model> {
         match &self.task.assignee {
             Some(assignee) => assignee.model.as_ref(),
-            None => self.plan.model.as_ref().or(self.run.model.as_ref()),
+            None => self.run.model_of(self.index),
         }
     }
 
@@ -61,14 +73,24 @@ impl<'a> Row<'a> {
     }
 
     pub fn tag(&self) -> Tag {
+        if !self.plan.merges.is_empty() {
+            return Tag::new("synthesis").with("outcome", self.outcome_name());
+        }
         let own_route = self.run.model.as_ref().map(Model::route);
         let other_route = self.model().map(Model::route).filter(|route| Some(route) != own_route.as_ref());
         let at_own_provider = |provider: &String| own_route.as_ref().is_some_and(|own| own.provider == *provider);
         Tag::new("subagent")
             .maybe("mode", self.plan.continues.as_ref().map(|_| "resume"))
             .maybe("agent_id", self.agent())
-            .with("item", shorten(&self.plan.item, 160))
-            .maybe("type", self.plan.kind.as_ref().map(|kind| &kind.name))
+            .with("item", shorten(&label(&self.run.plan, self.plan), 160))
+            .maybe(
+                "stage",
+                (self.run.plan.stages.len() > 1 && !self.task.is_completed()).then_some(self.task.stage + 1),
+            )
+            .maybe(
+                "type",
+                self.run.kind(self.index).filter(|kind| Some(*kind) != self.run.plan.kind()).map(|kind| &kind.name),
+            )
             .maybe("model", other_route.map(|it| if at_own_provider(&it.provider) { it.model } else { it.to_string() }))
             .maybe("state", self.state())
             .with("outcome", self.outcome_name())

@@ -3,17 +3,18 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
-/// Escaped in any case: nothing else is called so.
+/// Escaped in any case, as is any name that starts with `swarm_`: nothing else is called so.
 const OWN_TAGS: [&str; 5] = ["agent_swarm_result", "agent_swarm_runs", "subagent", "resume_hint", "subagents"];
 /// Escaped only as we write them, so that `Vec<Run>` stays as it is.
-const COMMON_TAGS: [&str; 5] = ["summary", "run", "note", "omitted", "next_page"];
+const COMMON_TAGS: [&str; 6] = ["summary", "run", "note", "omitted", "next_page", "synthesis"];
 
 /// Whether `rest`, which follows a `<`, would make that one of our tags.
 pub fn opens_tag(rest: &str) -> bool {
     let rest = rest.trim_start_matches(|c: char| c == '/' || c.is_whitespace());
     let is_name = |c: &char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
     let name: String = rest.chars().take_while(is_name).take(32).collect();
-    COMMON_TAGS.contains(&name.as_str()) || OWN_TAGS.iter().any(|tag| tag.eq_ignore_ascii_case(&name))
+    let lower = name.to_ascii_lowercase();
+    COMMON_TAGS.contains(&name.as_str()) || OWN_TAGS.contains(&lower.as_str()) || lower.starts_with("swarm_")
 }
 
 pub fn text(raw: &str) -> Cow<'_, str> {

@@ -18,6 +18,7 @@ pub const CONTINUE_PROMPT: &str = include_str!("text/continue.md").trim_ascii_en
 pub struct Surface {
     pub batch_tool: Described,
     pub results_tool: Described,
+    pub teams: bool,
     #[tsify(optional)]
     pub command: Option<Described>,
     #[tsify(optional)]
@@ -35,6 +36,7 @@ pub fn surface(settings: &Settings) -> Option<Surface> {
     settings.enabled.then(|| Surface {
         batch_tool: described(&settings.tool_name, include_str!("text/batch.md")),
         results_tool: described(RESULTS_TOOL, include_str!("text/results.md")),
+        teams: settings.teams,
         command: settings.command_name.as_ref().map(|name| described(name, "Run a task with parallel subagents")),
         announcement: settings.announce_to_agent.then(|| worded(include_str!("text/announcement.md"), settings)),
     })
@@ -44,10 +46,18 @@ fn worded(text: &str, settings: &Settings) -> String {
     text.trim_end().replace("$TOOL", &settings.tool_name)
 }
 
-/// Run ids name folders, so nothing else may pass for one.
-pub fn is_run_id(id: &str) -> bool {
-    id.strip_prefix("run-")
+/// Ids name folders, so nothing else may pass for one.
+fn is_id(prefix: &str, id: &str) -> bool {
+    id.strip_prefix(prefix)
         .is_some_and(|hex| (8..=32).contains(&hex.len()) && hex.bytes().all(|b| b.is_ascii_hexdigit()))
+}
+
+pub fn is_run_id(id: &str) -> bool {
+    is_id("run-", id)
+}
+
+pub fn is_team_id(id: &str) -> bool {
+    is_id("team-", id)
 }
 
 /// Why all tool calls of one model response are denied, given their names.

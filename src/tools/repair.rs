@@ -26,6 +26,8 @@ pub enum Shape {
     Flag,
     List,
     Object,
+    /// Taken as it is, even when empty.
+    Any,
 }
 
 pub type Parameters = [(&'static str, Shape)];
@@ -49,11 +51,12 @@ pub fn repair(
     let mut repaired = Map::new();
     let mut empty = Vec::new();
     for (key, value) in given {
-        if is_empty(&value) {
+        let parameter = parameters.iter().find(|(name, _)| loosely(name) == loosely(&key));
+        if is_empty(&value) && parameter.is_none_or(|(_, shape)| *shape != Shape::Any) {
             empty.push(key);
             continue;
         }
-        let Some(&(name, shape)) = parameters.iter().find(|(name, _)| loosely(name) == loosely(&key)) else {
+        let Some(&(name, shape)) = parameter else {
             let known: Vec<&str> = parameters.iter().map(|(name, _)| *name).collect();
             return Err(BadArguments::Unknown { name: key, known: known.join(", ") });
         };
@@ -95,7 +98,7 @@ fn reshape(name: &'static str, shape: Shape, value: Value, notes: &mut Vec<Strin
         Shape::Object => "an object",
         Shape::Number => "a number",
         Shape::Flag => "true or false",
-        Shape::Prose | Shape::Name => "text",
+        Shape::Prose | Shape::Name | Shape::Any => "text",
     };
     let reshaped = match (shape, value) {
         (Shape::Name, Value::String(text)) => return Ok(text.trim().into()),

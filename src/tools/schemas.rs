@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use swarm::batch::Arguments;
 use swarm::report::Query;
 use swarm::settings::Settings;
+use swarm::team::{Command, ROLE_TOOLS};
 
 /// DSH's code mode declares a tool as `unknown` if its parameters use any other keyword.
 const DSH_KEYWORDS: [&str; 8] =
@@ -16,9 +17,30 @@ fn main() {
     let schemas = json!({
         "batch": schema::<Arguments>(narrow),
         "results": schema::<Query>(narrow),
+        "team": team_tools(None),
+        "role": team_tools(Some(&ROLE_TOOLS)),
         "settings": schema::<Settings>(drop_null),
     });
     println!("{schemas}");
+}
+
+/// A tool for each variant of `Command`. A role gets only the `offered` ones, with only the parameters listed there.
+fn team_tools(offered: Option<&[(&str, &[&str])]>) -> Vec<Value> {
+    let tool = |variant: &Value| {
+        let (name, parameters) = variant.get("properties")?.as_object()?.iter().next()?;
+        let mut properties = parameters.get("properties").and_then(Value::as_object).cloned().unwrap_or_default();
+        match offered {
+            None => _ = properties.insert("swarmId".into(), json!({ "type": "string" })),
+            Some(tools) => {
+                let (_, kept) = tools.iter().find(|(tool, _)| tool == name)?;
+                properties.retain(|parameter, _| kept.contains(&parameter.as_str()));
+            }
+        }
+        let required = parameters.get("required").cloned().unwrap_or(json!([]));
+        let parameters = json!({ "type": "object", "properties": properties, "required": required });
+        Some(json!({ "name": name, "description": variant.get("description"), "parameters": parameters }))
+    };
+    schema::<Command>(narrow).get("oneOf").and_then(Value::as_array).into_iter().flatten().filter_map(tool).collect()
 }
 
 fn schema<T: JsonSchema>(transform: fn(&mut Schema)) -> Schema {

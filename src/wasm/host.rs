@@ -9,9 +9,9 @@ use wasm_bindgen::prelude::*;
 use super::{from_js, typed};
 use crate::Millis;
 use crate::batch::{Arguments, Call, Needs, Refusal};
-use crate::engine::{DriveId, Effect, Engine, Event, Question};
-use crate::journal::{self, Access, Run};
-use crate::report::{self, Query, ResultsFile};
+use crate::engine::{DriveId, Effect, Engine, Event, Preflight};
+use crate::journal::{self, Access, Entry, Fact, Run};
+use crate::report::{self, Files, Format, Query};
 use crate::settings::Settings;
 use crate::tools::command::{self, Command};
 use crate::tools::{self, Surface, access};
@@ -98,8 +98,8 @@ impl Host {
         typed(&Arguments::read(from_js(arguments)?, &mut Vec::new())?.needs(self.engine.settings()))
     }
 
-    pub fn check(&self, call: Ts<Call>, journals: Vec<Uint8Array>) -> Result<Option<Ts<Question>>, JsError> {
-        self.engine.check(&call.to_rust()?, &bytes(&journals))?.as_ref().map(typed).transpose()
+    pub fn check(&self, call: Ts<Call>, journals: Vec<Uint8Array>) -> Result<Ts<Preflight>, JsError> {
+        typed(&self.engine.check(&call.to_rust()?, &bytes(&journals))?)
     }
 
     pub fn open(&mut self, now: f64, drive: DriveId, call: Ts<Call>, journals: Vec<Uint8Array>) -> Result<(), JsValue> {
@@ -114,7 +114,7 @@ impl Host {
     }
 
     /// Calls the injected callbacks, now that the state has changed.
-    fn perform(&self, effects: &[Effect]) -> Result<(), JsValue> {
+    pub(super) fn perform(&self, effects: &[Effect]) -> Result<(), JsValue> {
         for effect in effects {
             let effect: Object = JsValue::from(typed(effect)?).unchecked_into();
             let name = Object::keys(&effect).get(0);
@@ -162,8 +162,19 @@ impl Host {
         Ok(report::results(&run.run()?).into_bytes())
     }
 
-    pub fn digest(&self, run: &StoredRun, file: Ts<ResultsFile>) -> Result<String, JsError> {
-        Ok(report::digest(&run.run()?, &file.to_rust()?, self.engine.settings()))
+    #[wasm_bindgen(js_name = outputFile)]
+    pub fn output_file(&self, run: &StoredRun, path: &str) -> Result<String, JsError> {
+        Ok(report::output(&run.run()?, Format::of(path).ok_or_else(|| Refusal::OutputFormat(path.into()))?))
+    }
+
+    /// The journal's line for an output file that is about to be written.
+    #[wasm_bindgen(js_name = outputLine)]
+    pub fn output_line(&self, now: f64, sha256: String) -> String {
+        journal::entry_line(&Entry { at: now as Millis, fact: Fact::Output { sha256 } })
+    }
+
+    pub fn digest(&self, run: &StoredRun, files: Ts<Files>) -> Result<String, JsError> {
+        Ok(report::digest(&run.run()?, &files.to_rust()?, self.engine.settings()))
     }
 
     pub fn receipt(&self, run: &str, job: Option<String>) -> String {

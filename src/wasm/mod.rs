@@ -3,6 +3,7 @@
 mod browser;
 mod feed;
 mod host;
+mod teams;
 
 use js_sys::Function;
 use serde::Serialize;

@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use swarm::batch::{Prepared, prepare, template};
+use swarm::batch::{Prepared, prepare, prompts, template};
 use swarm::journal::Access;
 use swarm::settings::Settings;
 
@@ -56,7 +56,7 @@ fn loose_calls_are_repaired_and_each_repair_is_noted() {
         "budget_tokens": "5000",
     });
     let Prepared { run, budget, notes, .. } = prepared(json!(arguments.to_string()), &Settings::default());
-    let prompts: Vec<String> = run.plan.tasks.iter().map(|task| run.plan.whole_prompt(task)).collect();
+    let prompts: Vec<String> = (0..3).filter_map(|task| prompts::whole(&run, task)).collect();
     assert_eq!(prompts, ["Do a", "Do 7", "Do subagent_type"]);
     assert_eq!(budget, Some(5_000));
     insta::assert_snapshot!(notes.join("\n"));
@@ -71,9 +71,9 @@ fn templates_are_filled_in_one_pass_and_keep_code() {
         (r"\{{name}} ${{ matrix.os }} {{ a: 1 }} {{}} {{item}}", "{{name}} ${{ matrix.os }} {{ a: 1 }} {{}} {{item}}"),
     ] {
         prepared(two(json!({ "prompt_template": template })), &Settings::default());
-        assert_eq!(template::fill(template, "{{item}}"), filled);
+        assert_eq!(template::fill(template, &[("item", "{{item}}")]), filled);
     }
-    assert_eq!(template::fill("审查 {{item}}。{{", "$& 文件"), "审查 $& 文件。{{");
+    assert_eq!(template::fill("审查 {{item}}。{{", &[("item", "$& 文件")]), "审查 $& 文件。{{");
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn types_ignore_case_and_keep_their_access() {
         ("Writer", "spawn", Access::Full),
         ("Fork", "fork", Access::Full),
     ] {
-        let kind = prepared(two(json!({ "subagent_type": name })), &mapping).run.plan.kind;
+        let kind = prepared(two(json!({ "subagent_type": name })), &mapping).run.plan.stages.remove(0).kind;
         assert_eq!((kind.provider.as_str(), kind.access), (provider, access));
     }
 }

@@ -9,3 +9,5 @@ mod runs;
 mod settings;
 #[path = "../support/mod.rs"]
 mod support;
+mod tables;
+mod teams;

@@ -2,14 +2,14 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
 use swarm::journal::{Pause, Run, Status};
-use swarm::report::{self, Query, ResultsFile};
+use swarm::report::{self, Files, Query, Saved};
 use swarm::settings::Settings;
 
 use crate::runs::{answered, closed, failed};
 use crate::support::{names, settings};
 
 fn digest(run: &Run, settings: &Settings) -> String {
-    report::digest(run, &ResultsFile::Written("/home/results.jsonl".into()), settings)
+    report::digest(run, &Files { results: Saved::At("/home/results.jsonl".into()), output: None }, settings)
 }
 
 #[test]

@@ -26,6 +26,7 @@ pub fn closed(items: Value, endings: Vec<Option<Ending>>, status: Status) -> Run
         model: model.clone(),
         budget: None,
         only: None,
+        output_file: None,
     });
     for (task, ending) in endings.into_iter().enumerate() {
         let Some(ending) = ending else { continue };

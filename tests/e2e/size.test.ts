@@ -1,6 +1,20 @@
+import { readFileSync } from 'node:fs'
+import { basename } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { call, elements, headless, hosts, isLead, lead, leadSaw, parseEnvelope, toolResultsOf } from '../rig/index.ts'
-import { batch, itemOf, lastResult, names, readLines } from './support.ts'
+import {
+  call,
+  elements,
+  headless,
+  hosts,
+  isLead,
+  lead,
+  leadSaw,
+  parseEnvelope,
+  toolResultsOf,
+  until,
+  workerLog,
+} from '../rig/index.ts'
+import { batch, itemOf, lastResult, names, readLines, runFolders } from './support.ts'
 
 function expectBounded(text) {
   expect(text.length).toBeLessThanOrEqual(48_000)
@@ -40,20 +54,37 @@ describe.each(hosts)('large runs on DSH $version', (host) => {
     expect(fetched('item-7') === text('item-7') && fetched('item-100') === text('item-100')).toBe(true)
   })
 
-  test('runs 1,000 tasks, and counts the rows that do not fit', { timeout: 300_000 }, async () => {
-    const dsh = await headless(host, {
-      script: lead([batch(1000, { subagent_type: 'plain' })], (request) =>
-        itemOf(request).endsWith('7') ? { status: 400, message: 'No sevens' } : `Done ${itemOf(request)}`,
-      ),
+  test('turns 1,000 CSV rows into 1,000 checked rows, in order, across kill -9', { timeout: 400_000 }, async () => {
+    const ids = Array.from({ length: 1000 }, (_, index) => `${index}`.padStart(4, '0'))
+    const job = call('swarm_batch', {
+      description: 'Classify',
+      prompt_template: 'Do {{id}}',
+      items_file: 'in.csv',
+      subagent_type: 'plain',
+      output_schema: { type: 'object', properties: { twice: { type: 'integer' } }, required: ['twice'] },
+      output_file: 'out.csv',
     })
+    const worker = (request) =>
+      itemOf(request).endsWith('77') ? { status: 400, message: 'No sevens' } : `{"twice": ${2 * itemOf(request)}}`
+    const dsh = await headless(host, {
+      files: { 'in.csv': `id,text\n${ids.map((id) => `${id},行`).join('\n')}` },
+      script: lead([job], worker),
+    })
+    const first = dsh.start()
+    await until(() => workerLog(dsh.model).length >= 500, 200_000)
+    await first.kill('SIGKILL')
+    dsh.model.script = lead([call('swarm_batch', { resume_run: basename(runFolders(dsh)[0]) })], worker)
     await dsh.run()
 
     const [digest] = leadSaw(dsh.model)
     expectBounded(digest)
     const { summary, rows, run } = lastResult(dsh)
-    expect(summary).toBe('completed: 900, failed: 100')
-    expect(elements(digest, 'subagents')).toMatchObject([{ count: '100', text: expect.stringContaining('No sevens') }])
-    expect(rows.length + Number(elements(digest, 'omitted')[0].count)).toBe(900)
-    expect(readLines(run.results_file).map(({ item }) => item)).toEqual(names(1000))
+    expect(summary).toBe('completed: 990, failed: 10')
+    expect(rows.filter(({ outcome }) => outcome === 'failed')).toHaveLength(10)
+    expect(rows.length + Number(elements(digest, 'omitted')[0].count)).toBe(1000)
+    expect(readLines(run.results_file).map(({ item }) => JSON.parse(item).id)).toEqual(ids)
+    expect(readFileSync(run.output_file, 'utf8').split('\r\n').slice(1, -1)).toEqual(
+      ids.map((id) => (id.endsWith('77') ? `${id},行,failed,,No sevens (HTTP 400)` : `${id},行,completed,${2 * id},`)),
+    )
   })
 })

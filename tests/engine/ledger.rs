@@ -9,7 +9,7 @@ use swarm::journal::{self, Entry, Fact, Run};
 pub struct Ledger {
     pub journals: BTreeMap<String, Vec<u8>>,
     runs: BTreeMap<DriveId, String>,
-    ended: BTreeSet<(DriveId, usize)>,
+    ended: BTreeSet<(DriveId, usize, usize)>,
     /// Folding after every line is quadratic, so large scenarios leave it off.
     pub checks_prefixes: bool,
 }
@@ -28,8 +28,11 @@ impl Ledger {
         let entry = serde_json::from_str::<Entry>(line).ok();
         let before = self.checks_prefixes.then(|| journal::read(journal).ok()).flatten();
         match entry.as_ref().map(|entry| &entry.fact) {
-            Some(&Fact::Ended { task, .. }) => assert!(self.ended.insert((drive, task)), "task {task} ended twice"),
-            Some(&Fact::Requeued { task }) => assert!(self.ended.remove(&(drive, task))),
+            Some(&Fact::Ended { task, .. }) => {
+                let stage = before.as_ref().map_or(journal.len(), |run| run.tasks[task].stage);
+                assert!(self.ended.insert((drive, task, stage)), "task {task} ended twice");
+            }
+            Some(&Fact::Requeued { task }) => self.ended.retain(|ended| (ended.0, ended.1) != (drive, task)),
             _ => {}
         }
         if let (Some(run), Some(Fact::Ended { task, .. } | Fact::Started { task, .. })) =

@@ -8,4 +8,5 @@ mod provider;
 mod scenarios;
 #[path = "../support/mod.rs"]
 mod support;
+mod teams;
 mod world;

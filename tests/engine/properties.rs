@@ -11,7 +11,7 @@ use swarm::journal::Status;
 use crate::provider::{Cap, Spec, Verdict};
 use crate::world::{Behaviour, REQUEST_TOKENS, World};
 
-fn config(cases: u32) -> ProptestConfig {
+pub fn config(cases: u32) -> ProptestConfig {
     ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
 }
 
@@ -37,7 +37,7 @@ prop_compose! {
 }
 
 prop_compose! {
-    fn behaviour()(
+    pub fn behaviour()(
         provider in provider(),
         (steps, request_ms) in (1..4u32, 50..2_000u64),
         children in proptest::option::weighted(0.3, 1..5usize),
@@ -51,7 +51,7 @@ prop_compose! {
 }
 
 prop_compose! {
-    fn settings()(
+    pub fn settings()(
         max_concurrent in 1..10,
         max_agents in 8..20,
         timeout in prop_oneof![Just(1_800_000), 3_000..20_000],
@@ -74,10 +74,12 @@ proptest! {
     #[test]
     fn no_task_is_lost_whatever_goes_wrong(
         tasks in 2..8usize, settings in settings(), behaviour in behaviour(), interruptions in interruptions(), seed: u64,
+        has_stages: bool, synthesize: bool,
     ) {
         let mut world = World::new(settings, behaviour, seed);
         world.ledger.checks_prefixes = true;
-        world.call(tasks, json!({}));
+        let then = if has_stages { json!([{ "prompt_template": "Do {{result}}" }]) } else { json!([]) };
+        world.call(tasks, json!({ "then": then, "synthesize": synthesize }));
         for (after, kind) in interruptions {
             world.run_until(world.now + after);
             match kind {
@@ -99,9 +101,10 @@ proptest! {
         let run = world.finish();
         prop_assert_eq!(&run.status, &Status::Finished);
         for (_, plan, task) in run.rows() {
-            prop_assert!(task.is_completed());
-            prop_assert_eq!(&task.ending.as_ref().unwrap().text, &format!("Done {}", plan.item));
+            prop_assert_eq!(task.answer().unwrap(), "Done ".repeat(1 + usize::from(has_stages)) + &plan.item);
         }
+        let merged = run.merged().map(|task| run.plan.tasks[task].merges.len());
+        prop_assert_eq!(merged, synthesize.then_some(tasks));
     }
 }
 

@@ -34,7 +34,7 @@ fn a_run_is_back_at_full_width_soon_after_an_outage() {
 
 #[test]
 fn a_long_outage_pauses_the_run_and_does_not_hold_back_the_next_call() {
-    let outage = Some((2_500..700_000, Verdict::Unavailable { retry_after: None }));
+    let outage = Some((1_500..700_000, Verdict::Unavailable { retry_after: None }));
     let mut world = World::new(json!({}), three_steps(Spec { outage, ..Spec::default() }), 1);
     world.call(8, json!({}));
     assert!(matches!(world.finish().status, Status::Paused(Pause::Outage { .. })));
@@ -117,4 +117,18 @@ fn one_task_can_be_stopped_and_retried_while_the_others_go_on() {
         [false, true, true, true, true, false]
     );
     assert_eq!(world.tally.served["item-1"], 3);
+}
+
+#[test]
+fn an_answer_is_checked_also_when_it_is_found_after_a_crash() {
+    for crash_after in (0..4_000).step_by(7) {
+        let mut world = World::new(json!({}), Behaviour { steps: 1, request_ms: 500, ..Behaviour::default() }, 1);
+        world.call(0, json!({ "items": ["[\"fits\"]", "[\"wrong\"]"], "output_schema": { "type": "array" } }));
+        world.run_until(crash_after);
+        world.crash();
+        world.resume();
+        let run = world.finish();
+        assert_eq!(run.tasks[0].answer(), Some("[\"fits\"]"));
+        assert!(matches!(run.tasks[1].ending.as_ref().unwrap().cause, Some(Cause::Misfit(_))));
+    }
 }

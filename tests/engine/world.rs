@@ -10,6 +10,7 @@ use swarm::fault::Failure;
 use swarm::journal::Run;
 use swarm::model::{Route, Usage};
 use swarm::settings::Settings;
+use swarm::tools::CONTINUE_PROMPT;
 
 use crate::ledger::Ledger;
 use crate::provider::{self, Provider, Spec};
@@ -40,8 +41,11 @@ pub struct Behaviour {
 
 /// What DSH keeps of an agent through a crash.
 #[derive(Default)]
-struct Session {
+pub struct Session {
     item: String,
+    /// Each prompt that reached its history, after the id of its message.
+    pub prompts: Vec<(String, String)>,
+    /// Requests served for its present task.
     served: u32,
     is_answered: bool,
 }
@@ -52,6 +56,8 @@ struct Agent {
     attempt: u32,
     ticket: Option<TicketId>,
     is_stopped: bool,
+    is_role: bool,
+    unheard: Option<(String, String)>,
 }
 
 enum Step {
@@ -91,7 +97,7 @@ pub struct World {
     agenda: BTreeMap<(Millis, u32), Step>,
     timer: Option<Millis>,
     serial: u32,
-    sessions: BTreeMap<String, Session>,
+    pub sessions: BTreeMap<String, Session>,
     agents: BTreeMap<String, Agent>,
     starting: BTreeMap<WorkerId, bool>,
     tickets: BTreeMap<TicketId, Pending>,
@@ -99,7 +105,9 @@ pub struct World {
     /// Open drives, with the agent that waits for each nested one.
     drives: BTreeMap<DriveId, Option<String>>,
     is_cancelled: bool,
-    top: DriveId,
+    pub top: DriveId,
+    /// The effects that concern a team, for its lead to act on.
+    pub team_effects: Vec<Effect>,
 }
 
 fn failure(code: &str, status: Option<u16>, retry_after: Option<Millis>) -> Failure {
@@ -134,6 +142,7 @@ impl World {
             drives: BTreeMap::new(),
             is_cancelled: false,
             top: 0,
+            team_effects: Vec::new(),
         }
     }
 
@@ -147,6 +156,29 @@ impl World {
 
     pub fn resume(&mut self) {
         self.open_top(json!({ "resume_run": RUN }));
+    }
+
+    pub fn open_team(&mut self, lead: LeadRecord) {
+        (self.top, self.is_cancelled) = (self.id(), false);
+        let (mut call, journal) =
+            (support::call(Value::Null), self.ledger.journals.get(RUN).cloned().unwrap_or_default());
+        call.limits = self.behaviour.host;
+        self.ledger.open(self.top, RUN);
+        let effects = self.engine.open_team(self.now, self.top, "default", call, &journal, lead).unwrap();
+        self.perform(effects);
+    }
+
+    pub fn call_team(&mut self, caller: &str, tool: &str, arguments: Value) -> TicketId {
+        let (ticket, mut call) = (self.id(), support::call(arguments));
+        (call.caller.session, call.caller.call_id, call.limits) =
+            (caller.into(), ticket.to_string(), self.behaviour.host);
+        self.tell(Event::TeamCalled {
+            ticket,
+            drive: (caller == "lead").then_some(self.top),
+            tool: tool.into(),
+            call: call.into(),
+        });
+        ticket
     }
 
     pub fn cancel(&mut self) {
@@ -171,7 +203,7 @@ impl World {
         self.engine = Engine::new(self.settings.clone(), 2);
         self.tickets.values().filter(|it| it.is_accepted && !it.is_command).for_each(|_| self.provider.release());
         (self.agenda, self.agents, self.starting, self.tickets, self.drives, self.timer) = Default::default();
-        self.sessions.retain(|_, session| session.served > 0 || self.rng.bool());
+        self.sessions.retain(|_, session| !session.prompts.is_empty() || self.rng.bool());
     }
 
     /// From now on nothing goes wrong.
@@ -186,7 +218,10 @@ impl World {
             let next = self.agenda.keys().next().map(|(at, _)| *at);
             let Some(at) = next.into_iter().chain(self.timer.filter(|_| !self.engine.is_idle())).min() else {
                 let is_suspended = self.engine.run(self.top).is_some_and(|run| run.is_suspended);
-                assert!(self.drives.is_empty() || is_suspended, "an open run has neither a live worker nor a deadline");
+                assert!(
+                    self.engine.is_idle() || is_suspended || self.run().team.is_some(),
+                    "an open run has neither a live worker nor a deadline"
+                );
                 self.now = if is_suspended { limit } else { self.now };
                 return;
             };
@@ -207,8 +242,9 @@ impl World {
 
     pub fn finish(&mut self) -> Run {
         self.run_until(self.now + 7 * 24 * 3_600_000);
-        assert!(self.engine.is_idle(), "the engine kept something of a closed run");
-        self.run()
+        let run = self.run();
+        assert!(self.engine.is_idle() || run.team.is_some(), "the engine kept something of a closed run");
+        run
     }
 
     fn id(&mut self) -> u32 {
@@ -242,7 +278,7 @@ impl World {
         true
     }
 
-    fn tell(&mut self, event: Event) {
+    pub fn tell(&mut self, event: Event) {
         let effects = self.engine.handle(self.now, event);
         self.perform(effects);
     }
@@ -258,7 +294,7 @@ impl World {
                     written.insert(drive);
                 }
                 Effect::Reply { drive } => {
-                    if let Some(parent) = self.drives.remove(&drive).unwrap() {
+                    if let Some(parent) = self.drives.remove(&drive).flatten() {
                         self.after(1, Step::Request(parent));
                     }
                 }
@@ -266,11 +302,13 @@ impl World {
                     assert!(at.is_none_or(|at| at > self.now), "a deadline in the past would spin");
                     self.timer = at;
                 }
-                Effect::Inspect { worker, agent, .. } => {
+                Effect::Inspect { worker, agent, message } => {
                     let history = match self.sessions.get(&agent) {
                         None => History::Gone,
+                        Some(session) if !session.prompts.iter().any(|(id, _)| Some(id) == message.as_ref()) => {
+                            History::WithoutTask
+                        }
                         Some(session) if session.is_answered => History::Answered(format!("Done {}", session.item)),
-                        Some(session) if session.served == 0 => History::WithoutTask,
                         Some(_) => History::Unfinished,
                     };
                     self.after(5, Step::Tell(Event::Inspected { worker, history }));
@@ -284,6 +322,13 @@ impl World {
                 Effect::Admit { ticket } => self.admit(ticket),
                 Effect::Cut { ticket, .. } => self.after(1, Step::Finish(ticket, Some(failure("TIMEOUT", None, None)))),
                 Effect::Judge { verdict, .. } => self.verdict = Some(verdict),
+                Effect::Check { worker, json, .. } => {
+                    let problem = (!json.contains("fits")).then(|| "It does not fit.".into());
+                    self.after(2, Step::Tell(Event::Checked { worker, problem }));
+                }
+                Effect::Return { .. } | Effect::Ask { .. } | Effect::Wake { .. } | Effect::Busy { .. } => {
+                    self.team_effects.push(effect)
+                }
             }
         }
         written.into_iter().for_each(|drive| self.ledger.check_fold(&self.engine, drive));
@@ -376,7 +421,7 @@ impl World {
         }
     }
 
-    fn create(&mut self, Start { worker, drive, prompt, agent, .. }: Start) {
+    fn create(&mut self, Start { worker, drive, prompt, agent, role, .. }: Start) {
         let is_stopped = self.starting.remove(&worker).unwrap();
         let code = match &agent {
             _ if is_stopped || self.chance(self.behaviour.host_faults) => Some("ERROR"),
@@ -390,17 +435,37 @@ impl World {
             return self.tell(Event::StartFailed { worker, code: Some(code.into()), message: code.into() });
         }
         let agent = agent.unwrap_or_else(|| format!("agent-{}", self.id()));
-        let session = self.sessions.entry(agent.clone()).or_default();
-        if session.served == 0 {
-            session.item = prompt.strip_prefix("Do ").expect("a worker without history got no task").into();
-        }
-        self.agents.insert(agent.clone(), Agent { worker, drive, attempt: 0, ticket: None, is_stopped: false });
+        let message = format!("message-{}", self.id());
+        self.sessions.entry(agent.clone()).or_default();
+        let next =
+            if prompt.is_some() { Step::Request(agent.clone()) } else { Step::End(agent.clone(), "aborted", None) };
+        let unheard = prompt.map(|prompt| (message.clone(), prompt));
+        self.agents.insert(
+            agent.clone(),
+            Agent { worker, drive, attempt: 0, ticket: None, is_stopped: false, is_role: role.is_some(), unheard },
+        );
         self.tell(Event::WorkerCreated { worker, agent: agent.clone() });
-        self.tell(Event::WorkerStarted { worker, agent: agent.clone(), message: Some("message".into()) });
-        self.after(10, Step::Request(agent));
+        self.tell(Event::WorkerStarted { worker, agent, message: Some(message) });
+        self.after(10, next);
+    }
+
+    fn hear(&mut self, name: &str) {
+        let Some(agent) = self.agents.get_mut(name).filter(|agent| !agent.is_stopped) else { return };
+        let Some((message, prompt)) = agent.unheard.take() else { return };
+        let (worker, session) = (agent.worker, self.sessions.get_mut(name).unwrap());
+        if prompt == CONTINUE_PROMPT {
+            assert!(!session.prompts.is_empty(), "a worker without history got no task");
+        } else {
+            session.served = 0;
+            session.item = prompt.rsplit_once("Do ").map_or(message.as_str(), |(_, item)| item).into();
+        }
+        session.is_answered = false;
+        session.prompts.push((message, prompt));
+        self.tell(Event::WorkerHeard { worker });
     }
 
     fn apply_for(&mut self, name: String, is_command: bool) {
+        self.hear(&name);
         let ticket = self.id();
         let Some(agent) = self.agents.get_mut(&name).filter(|agent| !agent.is_stopped) else { return };
         agent.ticket = Some(ticket);
@@ -419,7 +484,7 @@ impl World {
         }
         let agent = self.agents.get_mut(&name).unwrap();
         agent.attempt = if failure.is_some() { agent.attempt + 1 } else { 0 };
-        let is_top = agent.drive == self.top;
+        let (is_top, is_role) = (agent.drive == self.top, agent.is_role);
         if let Some(failure) = failure {
             self.tell(Event::RequestEnded { ticket, end: RequestEnd::Failed(failure.clone()), usage: None });
             let is_retried = self.verdict.take().unwrap() == Verdict::Retry;
@@ -434,6 +499,11 @@ impl World {
         self.tally.tokens += REQUEST_TOKENS;
         let usage = Some(Usage { input: REQUEST_TOKENS - 100, cached: 0, output: 100 });
         self.tell(Event::RequestEnded { ticket, end: RequestEnd::Served, usage });
+        if is_role && self.chance(0.4) {
+            let to = ["a", "b", "c", "orchestrator"][self.rng.usize(..4)];
+            let arguments = json!({ "to": to, "content": format!("letter-{}.", self.id()) });
+            self.call_team(&name, "swarm_send_to", arguments);
+        }
         if is_answered {
             self.after(10, Step::End(name, "completed", None));
         } else if self.chance(self.behaviour.commands) {

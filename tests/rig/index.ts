@@ -1,4 +1,4 @@
-import { onTestFinished } from 'vitest'
+import { onTestFailed, onTestFinished } from 'vitest'
 import { Headless } from './headless.ts'
 import type { Home, Options } from './home.ts'
 import type { Host } from './hosts.ts'
@@ -13,6 +13,13 @@ export * from './scripts.ts'
 
 function forThisTest<T extends Home>(home: T) {
   onTestFinished(() => home.close())
+  onTestFailed(() => {
+    const lines = home.model.log.slice(-20).map(({ request: { agentId, step, messages }, outcome }) => {
+      const last = messages.slice(-2).map(({ text }) => JSON.stringify(text.slice(0, 150)))
+      return `${agentId.slice(0, 12)} step ${step} ${outcome}: ${last.join(' ')}`
+    })
+    console.error(['The last requests:', ...lines].join('\n'))
+  })
   return home.open()
 }
 

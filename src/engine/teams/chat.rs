@@ -1,0 +1,127 @@
+//! `swarm_next_turn`: runs the chat's turns one after another, with the user's say where the settings want it.
+
+use serde_json::{Value, json};
+
+use super::Answer;
+use super::waits::{Progress, Wait};
+use crate::engine::{DriveId, Engine};
+use crate::journal::{Cause, Outcome, Run};
+use crate::settings::{HumanInput, Settings};
+use crate::team::chat::{EndReason, Selection};
+use crate::team::{Error, GROUP, HUMAN, Letter, Question, Team, TeamFact, TurnKind, mail, routing};
+
+const CONTINUE: &str = "Continue";
+const END: &str = "End the chat";
+
+#[derive(Clone)]
+pub(super) struct NextTurns {
+    /// The places in the chat of the turns that this call is for.
+    first: usize,
+    end: usize,
+    /// Chosen, and yet to speak.
+    speaker: Option<String>,
+}
+
+pub(super) fn next_turns(team: &Team, speaker: Option<String>, turns: usize) -> Result<NextTurns, Error> {
+    let chat =
+        team.chat.as_ref().ok_or_else(|| Error::invalid("There is no chat. Start one with swarm_start_chat."))?;
+    speaker.as_ref().map(|name| routing::find(team, name)).transpose()?;
+    let first = chat.carried.unwrap_or(chat.turns.len());
+    let is_under_way = chat.carried.is_some() || chat.open_turn.is_some();
+    let turns = match chat.rules.speaker_selection {
+        Selection::Auto if speaker.is_none() && chat.ended.is_none() && !is_under_way => {
+            return Err(Error::invalid("Under auto you choose who speaks: give speaker."));
+        }
+        Selection::Auto => 1,
+        _ => turns,
+    };
+    Ok(NextTurns { first, end: first + turns, speaker: speaker.filter(|_| !is_under_way) })
+}
+
+impl Engine {
+    pub(super) fn advance_chat(&mut self, id: DriveId, wait: &mut Wait, call: &mut NextTurns) -> Progress {
+        loop {
+            let team = self.team(id)?;
+            let (chat, roles) = (team.chat.as_ref()?, team.names.len());
+            let mode = self.settings.human_input_mode;
+            if chat.open_turn.is_some() {
+                return self.fail_if_paused(id);
+            } else if chat.ended.is_some() {
+                break;
+            } else if let Some(reason) = chat.due_end(roles) {
+                if mode == HumanInput::Never || reason == EndReason::NoReplies {
+                    self.record_team(id, TeamFact::ChatEnded(reason));
+                } else {
+                    self.consult(id, wait, format!("The team's chat is about to end: {reason}."), Some(reason))?;
+                }
+            } else if mode == HumanInput::Always && chat.is_between_rounds(roles) {
+                self.consult(id, wait, "The team's chat has finished a round.".into(), None)?;
+            } else if chat.turns.len() >= call.end {
+                break;
+            } else if let Some(speaker) = call.speaker.take().or_else(|| chat.next_speaker(team).cloned()) {
+                if team.role(&speaker)?.open_turn.is_some() {
+                    call.speaker = Some(speaker);
+                    return self.fail_if_paused(id);
+                }
+                self.record_team(id, TeamFact::Turn { role: speaker, kind: TurnKind::Chat });
+            } else {
+                let question = Question::with_labels("Who speaks next?".into(), team.names.keys().map(String::as_str));
+                match self.ask(id, wait, question)?.1 {
+                    Answer::Given(name) if self.team(id)?.role(&name).is_some() => call.speaker = Some(name),
+                    Answer::Given(words) => self.record_team(id, TeamFact::Sent(Letter::new(HUMAN, GROUP, words))),
+                    Answer::Cancelled => break,
+                    Answer::Nobody => {
+                        return Some(Err(Error::unavailable("There is no user to choose. Give speaker.")));
+                    }
+                }
+            }
+        }
+        let report = report(self.run(id)?, call.first, &self.settings)?;
+        self.record_team(id, TeamFact::ChatReported { through: self.team(id)?.chat.as_ref()?.turns.len() });
+        Some(Ok(report))
+    }
+
+    /// Asks whether the chat goes on. With no answer it does what it would have done: end, if `due` gives a reason.
+    fn consult(&mut self, id: DriveId, wait: &mut Wait, news: String, due: Option<EndReason>) -> Option<()> {
+        let question =
+            Question::with_labels(format!("{news} Choose, or write to the group to go on."), [END, CONTINUE]);
+        let reason = match self.ask(id, wait, question)?.1 {
+            Answer::Given(choice) if choice == END => due.or(Some(EndReason::User)),
+            Answer::Given(choice) if choice == CONTINUE => None,
+            Answer::Given(words) => {
+                self.record_team(id, TeamFact::Sent(Letter::new(HUMAN, GROUP, words)));
+                None
+            }
+            Answer::Cancelled | Answer::Nobody => due,
+        };
+        self.record_team(id, reason.map_or(TeamFact::ChatContinued, TeamFact::ChatEnded));
+        Some(())
+    }
+}
+
+/// Turns before `first` that the lead never got, because its call was cut off, come as `earlierTurns`.
+fn report(run: &Run, first: usize, settings: &Settings) -> Option<Value> {
+    let chat = run.team.as_ref()?.chat.as_ref()?;
+    let unreported = chat.turns.get(chat.reported..)?;
+    let describe = |&task: &usize| {
+        let (plan, state) = run.row(task)?;
+        let ending = state.ending.as_ref()?;
+        let skipped = match (&ending.cause, ending.outcome) {
+            (_, Outcome::Completed) => {
+                let reply = mail::fitted(&ending.text, run, task, unreported.len(), settings);
+                return Some(json!({ "speaker": plan.item, "reply": reply }));
+            }
+            (None, _) => "It was interrupted.".into(),
+            (Some(Cause::Blank), _) => "It said nothing.".into(),
+            (Some(cause), _) => cause.to_string(),
+        };
+        Some(json!({ "speaker": plan.item, "reply": "", "skipped": skipped }))
+    };
+    let mut earlier: Vec<Value> = unreported.iter().filter_map(describe).collect();
+    let turns = earlier.split_off(first.saturating_sub(chat.reported).min(earlier.len()));
+    let mut report = json!({ "turns": turns, "ended": chat.ended.is_some() });
+    let fields = report.as_object_mut()?;
+    fields.extend(chat.ended.map(|reason| ("endReason".into(), json!(reason))));
+    fields.extend((!earlier.is_empty()).then(|| ("earlierTurns".into(), earlier.into())));
+    Some(report)
+}

@@ -1,0 +1,22 @@
+//! Teams: long-lived roles that talk. A team is a run whose tasks are its roles' turns, added as messages arrive, so
+//! it has the same workers, gate, budget and journal as a batch.
+
+pub mod chat;
+mod command;
+mod fact;
+pub mod mail;
+pub mod memory;
+pub mod prompts;
+pub mod routing;
+mod state;
+
+pub use command::{Attribution, Code, Command, Error, ROLE_TOOLS, Request, RoleModel};
+pub use fact::{Choice, Letter, Question, TeamFact, Topology};
+pub use state::{Asked, Delivery, Mark, Message, MessageKind, Role, Team, Turn, TurnKind};
+
+pub const ORCHESTRATOR: &str = "orchestrator";
+pub const HUMAN: &str = "human";
+/// The address of the group chat.
+pub const GROUP: &str = "group";
+/// The sender of what the plugin itself has to say.
+pub const SYSTEM: &str = "system";
