@@ -31,7 +31,7 @@ export interface Batch {
 /** Resolves once the run is under way. A refusal is thrown. */
 export async function openBatch(ctx: Context, swarm: Swarm, request: Request): Promise<Batch> {
   const { core, drives } = swarm
-  const { lead, callId, args, only, signal } = request
+  const { lead, callId, args, only } = request
   const store = swarm.stores.of(workspaceOf(lead))
   const needs = core.ask((host) => host.needs(args))
   await checkSchemas(needs.schemas)
@@ -44,7 +44,8 @@ export async function openBatch(ctx: Context, swarm: Swarm, request: Request): P
     const { confirmation, output } = core.ask((host) => host.check(call, journals))
     if (output) await claim(new Workspace(ctx, lead), output)
     if (confirmation) await confirm(ctx, request, confirmation)
-    const held = (run ??= hold(swarm, store, call.newRun))
+    run ??= hold(swarm, store, call.newRun)
+    const held = run
     const { closed } = drives.open(lead, held, (host, drive) => host.open(now(), drive, call, journals), request)
     const digest = closed.then(async (crash) => {
       const text = await report(ctx, swarm, lead, held, output)

@@ -42,7 +42,9 @@ build() {
   cargo run --locked --quiet --example schemas --features schemars >generated/schemas.json
   rm -rf lib
   mkdir lib
-  wasm-opt -Os generated/core_bg.wasm -o lib/core.wasm
+  # These three passes scatter similar functions, which makes the gzipped file an eighth larger.
+  wasm-opt -Oz --skip-pass=reorder-functions --skip-pass=inlining-optimizing --skip-pass=merge-similar-functions \
+    generated/core_bg.wasm -o lib/core.wasm
   esbuild pkg-js/index.ts --bundle --format=esm --platform=node --target=node22 --external:'@deepseek-ai/*' \
     --splitting --outdir=lib --log-level=warning
   build_client

@@ -1,9 +1,14 @@
-import type { Answer, Question } from '../../generated/core.js'
+import type { Question, UserAnswer } from '../../generated/core.js'
 import { codeOf } from './messages.ts'
 import type { Agent, Context } from './types.ts'
 
 /** Never throws. Words that the user typed count before a choice. */
-export async function askUser(ctx: Context, agent: Agent, question: Question, signal: AbortSignal): Promise<Answer> {
+export async function askUser(
+  ctx: Context,
+  agent: Agent,
+  question: Question,
+  signal: AbortSignal,
+): Promise<UserAnswer> {
   const { options, ...rest } = question
   const questions = [{ id: 'swarm', ...rest, ...(options.length > 0 && { options }) }]
   try {

@@ -24,7 +24,7 @@ pub use activity::Activity;
 pub use calls::Preflight;
 pub use controls::Control;
 pub use protocol::*;
-pub use teams::{Addressed, Answer, LeadRecord, addressed};
+pub use teams::{Addressed, LeadRecord, UserAnswer, addressed};
 
 use crate::Millis;
 use crate::gate::{Gate, Pacing};

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
-use super::{Answer, Control};
+use super::{Control, UserAnswer};
 use crate::Millis;
 use crate::batch::Call;
 use crate::fault::Failure;
@@ -129,7 +129,7 @@ pub enum Event {
     UserAnswered {
         drive: DriveId,
         ticket: TicketId,
-        answer: Answer,
+        answer: UserAnswer,
     },
     /// The lead has taken a step, and read its mail up to `through` in it.
     LeadStepped {

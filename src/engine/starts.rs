@@ -42,8 +42,9 @@ impl Engine {
                 candidates.push((Reverse(drive.lineage.len()), workers, queue.front().copied(), id, route.clone()));
             }
         }
-        candidates.sort_unstable_by_key(|&(depth, workers, task, ..)| (depth, workers, task));
-        candidates.into_iter().map(|(.., id, route)| (id, route)).find(|(id, route)| self.may_start(*id, route))
+        candidates.retain(|(.., id, route)| self.may_start(*id, route));
+        let first = candidates.into_iter().min_by_key(|&(depth, workers, task, ..)| (depth, workers, task));
+        first.map(|(.., id, route)| (id, route))
     }
 
     fn may_start(&mut self, id: DriveId, route: &Option<Route>) -> bool {

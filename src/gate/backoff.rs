@@ -1,6 +1,6 @@
 //! The wait that one failed request sits out while the others go on.
 
-use std::collections::BTreeMap;
+use indexmap::IndexMap;
 
 use super::{Lane, Ticket};
 use crate::Millis;
@@ -25,7 +25,7 @@ fn key(ticket: Ticket, attempt: u32) -> Key {
 
 #[derive(Debug, Default)]
 pub(super) struct Backoff {
-    owed: BTreeMap<Key, Millis>,
+    owed: IndexMap<Key, Millis>,
 }
 
 impl Backoff {

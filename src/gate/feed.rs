@@ -1,6 +1,6 @@
 //! Starts workers just fast enough that a request is ready whenever there is room for one.
 
-use std::collections::BTreeSet;
+use indexmap::IndexSet;
 
 use super::{Lane, Supply, Ticket};
 
@@ -36,7 +36,7 @@ pub(super) fn wants_spare(waiting: usize, supply: Supply) -> bool {
 #[derive(Debug, Default)]
 pub(super) struct Feed {
     /// Lanes that have started their last task.
-    draining: BTreeSet<Lane>,
+    draining: IndexSet<Lane>,
 }
 
 impl Feed {
@@ -44,7 +44,7 @@ impl Feed {
         if supply.pending <= 1 {
             self.draining.insert(lane);
         } else {
-            self.draining.remove(&lane);
+            self.draining.shift_remove(&lane);
         }
     }
 
@@ -58,6 +58,6 @@ impl Feed {
     }
 
     pub fn close_lane(&mut self, lane: Lane) {
-        self.draining.remove(&lane);
+        self.draining.shift_remove(&lane);
     }
 }

@@ -1,6 +1,6 @@
 //! Kimi Code's schedule: a fixed ramp of workers per lane, and a capacity that refusals wear down.
 
-use std::collections::BTreeMap;
+use indexmap::IndexMap;
 
 use super::{Lane, Limit, Supply, Ticket};
 use crate::Millis;
@@ -55,7 +55,7 @@ impl Ramp {
 
 #[derive(Debug, Default)]
 pub(super) struct Kimi {
-    lanes: BTreeMap<Lane, Ramp>,
+    lanes: IndexMap<Lane, Ramp>,
 }
 
 impl Kimi {
@@ -89,7 +89,7 @@ impl Kimi {
     }
 
     pub fn close_lane(&mut self, lane: Lane) {
-        self.lanes.remove(&lane);
+        self.lanes.shift_remove(&lane);
     }
 
     pub fn deadline(&self, now: Millis) -> Option<Millis> {

@@ -1,6 +1,8 @@
 //! What was sent and how it ended: the measurements that the policies draw on.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
+
+use indexmap::IndexMap;
 
 use super::{RequestId, Ticket};
 use crate::Millis;
@@ -51,7 +53,7 @@ impl Failure {
 /// nothing here waits for one.
 #[derive(Debug, Default)]
 pub(super) struct Ledger {
-    flights: BTreeMap<RequestId, Flight>,
+    flights: IndexMap<RequestId, Flight>,
     /// When the latest requests that did not fail were sent and ended.
     landings: VecDeque<(Stamp, Millis)>,
     /// The record of sends is whole after this.
@@ -80,7 +82,7 @@ impl Ledger {
     }
 
     pub fn land(&mut self, now: Millis, id: RequestId) {
-        if let Some(flight) = self.flights.remove(&id) {
+        if let Some(flight) = self.flights.shift_remove(&id) {
             self.landings.push_back((flight.sent, now));
         }
         if self.landings.len() > LANDINGS_KEPT
@@ -91,7 +93,7 @@ impl Ledger {
     }
 
     pub fn fail(&mut self, now: Millis, id: RequestId, refused: bool, retry_after: Option<Millis>) -> Option<Failure> {
-        let Flight { ticket, sent, probe, .. } = self.flights.remove(&id)?;
+        let Flight { ticket, sent, probe, .. } = self.flights.shift_remove(&id)?;
         if self.delays.len() == DELAYS_KEPT {
             self.delays.pop_front();
         }

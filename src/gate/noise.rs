@@ -1,7 +1,5 @@
 //! Tells the failures that speak of the provider from those of chance or of one bad request.
 
-use std::collections::BTreeSet;
-
 use super::ledger::{Failure, Ledger, Stamp};
 
 /// So many different requests must fault in a row. One fault in ten does so once in 10,000.
@@ -13,7 +11,7 @@ const SUSPECT_ATTEMPTS: u32 = 3;
 #[derive(Debug, Default)]
 pub(super) struct NoiseFilter {
     /// The newest first attempts that faulted. Retries are left out, so no request counts twice.
-    faults: BTreeSet<Stamp>,
+    faults: Vec<Stamp>,
 }
 
 impl NoiseFilter {
@@ -22,10 +20,10 @@ impl NoiseFilter {
             return failure.ticket.attempt < SUSPECT_ATTEMPTS;
         }
         if failure.ticket.attempt == 0 {
-            self.faults.insert(failure.sent);
+            self.faults.insert(self.faults.partition_point(|sent| *sent < failure.sent), failure.sent);
         }
         if self.faults.len() > FAULT_RUN {
-            self.faults.pop_first();
+            self.faults.remove(0);
         }
         let run = self.faults.first().zip(self.faults.last());
         self.faults.len() == FAULT_RUN

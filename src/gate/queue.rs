@@ -1,73 +1,50 @@
-//! The waiting line: leads first, then the lanes in turn.
-
-use std::collections::{BTreeMap, BTreeSet};
+//! The waiting line: leads first, then the lanes in turn. It holds at most a ticket for each live agent, so it is
+//! simply scanned.
 
 use super::{Lane, RequestId, Ticket};
 use crate::Millis;
 
-/// A ticket's place within its lane: its rank, then the order of arrival.
-type Place = (u32, u64);
-
 #[derive(Debug)]
 struct Entry {
     ticket: Ticket,
-    place: Place,
-    due: Millis,
+    rank: u32,
+    /// Set while it sits out a back-off of its own.
+    due: Option<Millis>,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Queue {
-    entries: BTreeMap<RequestId, Entry>,
-    /// Tickets that sit out a back-off of their own.
-    resting: BTreeSet<(Millis, RequestId)>,
-    /// Holds no empty line.
-    ready: BTreeMap<Option<Lane>, BTreeMap<Place, RequestId>>,
+    /// In the order of arrival.
+    entries: Vec<Entry>,
     last_lane: Option<Lane>,
-    arrivals: u64,
 }
 
 impl Queue {
     /// The ticket joins its line at `due`, behind those of the same or a lower rank.
     pub fn push(&mut self, ticket: Ticket, rank: u32, due: Millis) {
-        self.arrivals += 1;
-        let place = (rank, self.arrivals);
-        self.resting.insert((due, ticket.id));
-        self.entries.insert(ticket.id, Entry { ticket, place, due });
+        self.entries.push(Entry { ticket, rank, due: Some(due) });
     }
 
     pub fn wake(&mut self, now: Millis) {
-        while let Some(&(_, id)) = self.resting.first().filter(|(due, _)| *due <= now) {
-            self.resting.pop_first();
-            if let Some(entry) = self.entries.get(&id) {
-                let line = self.ready.entry(entry.ticket.lane).or_default();
-                line.insert(entry.place, id);
-            }
-        }
+        self.entries.iter_mut().for_each(|entry| _ = entry.due.take_if(|due| *due <= now));
     }
 
     pub fn pop(&mut self) -> Option<Ticket> {
-        let (&lane, line) = (self.ready.get_key_value(&None))
-            .or_else(|| self.ready.iter().find(|(lane, _)| **lane > self.last_lane))
-            .or_else(|| self.ready.first_key_value())?;
-        let id = *line.values().next()?;
+        let turn = |Entry { ticket: Ticket { lane, .. }, rank, .. }: &&Entry| {
+            (lane.is_some(), *lane <= self.last_lane, *lane, *rank)
+        };
+        let Ticket { id, lane, .. } = self.ready().min_by_key(turn)?.ticket;
         self.last_lane = lane.or(self.last_lane);
         self.remove(id)
     }
 
     pub fn remove(&mut self, id: RequestId) -> Option<Ticket> {
-        let Entry { ticket, place, due } = self.entries.remove(&id)?;
-        self.resting.remove(&(due, id));
-        if let Some(line) = self.ready.get_mut(&ticket.lane) {
-            line.remove(&place);
-            if line.is_empty() {
-                self.ready.remove(&ticket.lane);
-            }
-        }
-        Some(ticket)
+        let place = self.entries.iter().position(|entry| entry.ticket.id == id)?;
+        Some(self.entries.remove(place).ticket)
     }
 
     pub fn contains(&self, id: RequestId) -> bool {
-        self.entries.contains_key(&id)
+        self.entries.iter().any(|entry| entry.ticket.id == id)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -75,20 +52,23 @@ impl Queue {
     }
 
     pub fn has_ready(&self) -> bool {
-        !self.ready.is_empty()
+        self.ready().next().is_some()
     }
 
     pub fn ready_in(&self, lane: Lane) -> usize {
-        self.ready.get(&Some(lane)).map_or(0, BTreeMap::len)
+        self.ready().filter(|entry| entry.ticket.lane == Some(lane)).count()
     }
 
     /// Ready or resting.
     pub fn waiting_in(&self, lane: Lane) -> usize {
-        let entries = self.entries.values();
-        entries.filter(|entry| entry.ticket.lane == Some(lane)).count()
+        self.entries.iter().filter(|entry| entry.ticket.lane == Some(lane)).count()
     }
 
     pub fn next_due(&self) -> Option<Millis> {
-        self.resting.first().map(|(due, _)| *due)
+        self.entries.iter().filter_map(|entry| entry.due).min()
+    }
+
+    fn ready(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(|entry| entry.due.is_none())
     }
 }

@@ -176,14 +176,12 @@ fn choose(lines: Vec<Line>, room: u64) -> (Vec<Line>, Vec<usize>) {
         let limit = if line.is_completed { room } else { room - answers.min(room / 2) };
         if is_full || used + line.least > limit {
             is_full = line.is_completed;
-            omitted.extend(line.indexes);
+            line.indexes.into_iter().for_each(|at| omitted.insert(omitted.partition_point(|it| *it < at), at));
         } else {
             used += line.least;
-            shown.push(line);
+            shown.insert(shown.partition_point(|it: &Line| it.indexes < line.indexes), line);
         }
     }
-    shown.sort_unstable_by_key(|line| line.indexes.first().copied());
-    omitted.sort_unstable();
     (shown, omitted)
 }
 

@@ -1,7 +1,5 @@
 //! `swarm_results` for one run: whole answers, a page at a time.
 
-use std::collections::BTreeSet;
-
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -23,7 +21,7 @@ pub struct Query {
     pub outcome: Option<Outcome>,
     /// Task positions, from 0.
     #[serde(default)]
-    pub indexes: BTreeSet<usize>,
+    pub indexes: Vec<usize>,
     /// From the page before. Repeat the other parameters with it.
     pub cursor: Option<String>,
 }
@@ -69,7 +67,7 @@ fn bad_cursor() -> Refusal {
 
 pub fn page(run: &Run, query: &Query, settings: &Settings) -> Result<String, Refusal> {
     let (first, offset) = query.position()?;
-    if let Some(index) = query.indexes.last().filter(|index| **index >= run.tasks.len()) {
+    if let Some(index) = query.indexes.iter().find(|index| **index >= run.tasks.len()) {
         return Err(invalid(
             "indexes",
             format!("there is no task {index}; they go from 0 to {}", run.tasks.len().saturating_sub(1)),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use proptest::prelude::*;
 use serde_json::{Value, json};
-use swarm::engine::{Answer, Control, Effect, Event, LeadRecord, TicketId};
+use swarm::engine::{Control, Effect, Event, LeadRecord, TicketId, UserAnswer};
 use swarm::team::{Delivery, Mark, Team};
 
 use crate::properties::{behaviour, config, settings};
@@ -59,7 +59,7 @@ impl Lead {
                 }
                 Effect::Ask { ticket, question, .. } => {
                     self.asked.push(question.question);
-                    let answer = self.answers.pop().map_or(Answer::Nobody, |text| Answer::Given(text.into()));
+                    let answer = self.answers.pop().map_or(UserAnswer::Nobody, |text| UserAnswer::Given(text.into()));
                     self.world.tell(Event::UserAnswered { drive, ticket, answer });
                 }
                 _ => {}

@@ -358,7 +358,7 @@ impl World {
     }
 
     fn admit(&mut self, ticket: TicketId) {
-        let pending = self.tickets.get_mut(&ticket).expect("a ticket was admitted after its end");
+        let pending = self.tickets.get_mut(&ticket).unwrap();
         assert!(!pending.is_accepted, "a ticket was admitted twice");
         if pending.is_command {
             pending.is_accepted = true;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::Answer;
+use super::UserAnswer;
 use super::waits::{Progress, Wait};
 use crate::engine::{DriveId, Engine};
 use crate::journal::{Cause, Outcome, Run};
@@ -67,10 +67,10 @@ impl Engine {
             } else {
                 let question = Question::with_labels("Who speaks next?".into(), team.names.keys().map(String::as_str));
                 match self.ask(id, wait, question)?.1 {
-                    Answer::Given(name) if self.team(id)?.role(&name).is_some() => call.speaker = Some(name),
-                    Answer::Given(words) => self.record_team(id, TeamFact::Sent(Letter::new(HUMAN, GROUP, words))),
-                    Answer::Cancelled => break,
-                    Answer::Nobody => {
+                    UserAnswer::Given(name) if self.team(id)?.role(&name).is_some() => call.speaker = Some(name),
+                    UserAnswer::Given(words) => self.record_team(id, TeamFact::Sent(Letter::new(HUMAN, GROUP, words))),
+                    UserAnswer::Cancelled => break,
+                    UserAnswer::Nobody => {
                         return Some(Err(Error::unavailable("There is no user to choose. Give speaker.")));
                     }
                 }
@@ -86,13 +86,13 @@ impl Engine {
         let question =
             Question::with_labels(format!("{news} Choose, or write to the group to go on."), [END, CONTINUE]);
         let reason = match self.ask(id, wait, question)?.1 {
-            Answer::Given(choice) if choice == END => due.or(Some(EndReason::User)),
-            Answer::Given(choice) if choice == CONTINUE => None,
-            Answer::Given(words) => {
+            UserAnswer::Given(choice) if choice == END => due.or(Some(EndReason::User)),
+            UserAnswer::Given(choice) if choice == CONTINUE => None,
+            UserAnswer::Given(words) => {
                 self.record_team(id, TeamFact::Sent(Letter::new(HUMAN, GROUP, words)));
                 None
             }
-            Answer::Cancelled | Answer::Nobody => due,
+            UserAnswer::Cancelled | UserAnswer::Nobody => due,
         };
         self.record_team(id, reason.map_or(TeamFact::ChatContinued, TeamFact::ChatEnded));
         Some(())

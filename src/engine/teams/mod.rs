@@ -48,7 +48,7 @@ pub struct Addressed {
 /// The user's side of a question.
 #[derive(Clone, Debug, Deserialize, Tsify)]
 #[serde(rename_all = "camelCase")]
-pub enum Answer {
+pub enum UserAnswer {
     Given(String),
     Cancelled,
     /// DSH has no user to ask.

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::calls::question_id;
 use super::chat::NextTurns;
-use super::{Answer, paused};
+use super::{UserAnswer, paused};
 use crate::engine::{DriveId, Effect, Engine, TicketId};
 use crate::journal::Phase;
 use crate::team::{Delivery, Error, HUMAN, Letter, Question, SYSTEM, Team, TeamFact, mail};
@@ -14,7 +14,7 @@ pub(super) struct Wait {
     call: String,
     purpose: Purpose,
     /// The question that it has put to the user, and the answer once there is one.
-    asked: Option<(usize, Option<Answer>)>,
+    asked: Option<(usize, Option<UserAnswer>)>,
 }
 
 #[derive(Clone)]
@@ -83,10 +83,10 @@ impl Engine {
         }
     }
 
-    pub(in crate::engine) fn user_answered(&mut self, id: DriveId, ticket: TicketId, answer: Answer) {
+    pub(in crate::engine) fn user_answered(&mut self, id: DriveId, ticket: TicketId, answer: UserAnswer) {
         let wait = self.desk(id).and_then(|desk| desk.waits.iter_mut().find(|wait| wait.ticket == ticket));
         let Some((question, slot @ None)) = wait.and_then(|wait| wait.asked.as_mut()) else { return };
-        let text = if let Answer::Given(text) = &answer { Some(text.clone()) } else { None };
+        let text = if let UserAnswer::Given(text) = &answer { Some(text.clone()) } else { None };
         *slot = Some(answer);
         let question = *question;
         self.resolve(id, question, text);
@@ -99,11 +99,11 @@ impl Engine {
     }
 
     /// Asks once, however often it is called, and hands over the answer once.
-    pub(super) fn ask(&mut self, id: DriveId, wait: &mut Wait, question: Question) -> Option<(usize, Answer)> {
+    pub(super) fn ask(&mut self, id: DriveId, wait: &mut Wait, question: Question) -> Option<(usize, UserAnswer)> {
         let team = self.team(id)?;
         match wait.asked.take() {
             Some((index, Some(answer))) => return Some((index, answer)),
-            Some((index, None)) if team.is_terminated => return Some((index, Answer::Cancelled)),
+            Some((index, None)) if team.is_terminated => return Some((index, UserAnswer::Cancelled)),
             Some(open) => wait.asked = Some(open),
             None => {
                 wait.asked = Some((team.questions.len(), None));
@@ -166,9 +166,11 @@ impl Engine {
         let asked = question.question.clone();
         let (index, answer) = self.ask(id, wait, question)?;
         Some(match answer {
-            Answer::Nobody => Err(Error::unavailable("There is no user to ask in this session. Decide by yourself.")),
-            Answer::Cancelled => Ok(json!({ "requestId": question_id(index), "outcome": "cancelled" })),
-            Answer::Given(answer) => {
+            UserAnswer::Nobody => {
+                Err(Error::unavailable("There is no user to ask in this session. Decide by yourself."))
+            }
+            UserAnswer::Cancelled => Ok(json!({ "requestId": question_id(index), "outcome": "cancelled" })),
+            UserAnswer::Given(answer) => {
                 let mut result = json!({ "requestId": question_id(index), "outcome": "answered", "answer": answer });
                 if let Some(role) = route_to {
                     self.record_team(
