@@ -1,8 +1,18 @@
 import { request as send } from 'node:http'
-import { text } from 'node:stream/consumers'
+import type { Readable } from 'node:stream'
 import { expect, test } from 'vitest'
 import { MANIFEST } from '../../pkg-js/web/protocol.ts'
 import { type Gui, openStreams, soon, streamsOf } from './gui.ts'
+
+/** A whole body, or as much of a stream as comes before its first heartbeat. */
+async function untilHeartbeat(body: Readable) {
+  let text = ''
+  for await (const chunk of body) {
+    text += chunk
+    if (text.endsWith('data: beat\n\n')) break
+  }
+  return text
+}
 
 export function channelTests(gui: Gui) {
   /** Unlike `fetch`, this can send any header. */
@@ -14,7 +24,7 @@ export function channelTests(gui: Gui) {
     }
     return new Promise<{ status?: number; text: string }>((resolve, reject) =>
       send(new URL(`/${path}`, gui.dsh.url), options, async (it) =>
-        resolve({ status: it.statusCode, text: await text(it) }),
+        resolve({ status: it.statusCode, text: await untilHeartbeat(it) }),
       )
         .on('error', reject)
         .end(body && JSON.stringify(body)),
@@ -46,7 +56,7 @@ export function channelTests(gui: Gui) {
     }
 
     const other = await gui.session()
-    for (const route of ['snapshot', 'answer', 'results']) {
+    for (const route of ['events', 'snapshot', 'answer', 'results']) {
       expect((await ask(path(route))).text).toContain('secret-a')
       expect((await ask(path(route, other.id))).text).not.toContain('secret')
     }

@@ -6,9 +6,12 @@ import { type Gui, soon, streamsOf } from './gui.ts'
 export function recoveryTests(gui: Gui) {
   const { dsh } = gui
 
-  test('is right after a reload, and after Stop', async () => {
+  test('is right after a failed stream, a reload and Stop', async () => {
+    await gui.context.route(/swarm-events/, (route) => route.abort())
     const { page, card, workers } = await gui.watch(['a', 'b'])
     workers.reply('a')
+    await soon(card.text).toContain('the connection to DSH failed')
+    await gui.context.unrouteAll()
     await soon(card.states).toBe('completed running')
     await page.reload()
     await soon(card.states).toBe('completed running')
@@ -20,6 +23,8 @@ export function recoveryTests(gui: Gui) {
   })
 
   test('is right after DSH is killed, and resumes the run', async () => {
+    // After a restart, DSH 0.2's hot reload blanks an open page, with or without this plugin.
+    await gui.context.route(/plugins\/events/, (route) => route.abort())
     const { page, card, workers, session } = await gui.watch(['a', 'b'])
     workers.reply('a')
     await soon(card.states).toBe('completed running')
