@@ -25,6 +25,7 @@ export class Store {
   readonly viewer: Viewer
   readonly #session: string
   readonly #listeners = new Set<() => void>()
+  #frame: number | undefined
   version = 0
 
   constructor(session: string) {
@@ -43,9 +44,13 @@ export class Store {
     this.refresh()
   }
 
+  /** All that changes between two frames is drawn once. */
   readonly changed = () => {
-    this.version += 1
-    for (const listener of this.#listeners) listener()
+    this.#frame ??= requestAnimationFrame(() => {
+      this.#frame = undefined
+      this.version += 1
+      for (const listener of this.#listeners) listener()
+    })
   }
 
   readonly subscribe = (listener: () => void) => {
@@ -83,7 +88,7 @@ export function connect(routes: string) {
 /** The instance cannot be trusted after a panic, so every card falls back to its plain result. */
 export function crash(message: string) {
   panic = message
-  for (const store of stores.values()) queueMicrotask(store.changed)
+  for (const store of stores.values()) store.changed()
 }
 
 /** Draws again at each change. A store outlives its cards, which DSH unmounts whenever another tab is chosen. */

@@ -24,6 +24,8 @@ interface Caller {
 export class Drives {
   readonly #core: () => Core
   readonly #open = new Map<DriveId, Drive>()
+  /** Each is called when a task ends, from inside the core. */
+  readonly onEnding = new Set<() => void>()
   #lastId = 0
 
   constructor(core: () => Core) {
@@ -78,7 +80,9 @@ export class Drives {
     const check = () => journal.problem && this.#core().send({ journalFailed: { drive, message: journal.problem } })
     journal.append(line)
     check()
-    if (sync) void journal.sync().then(check)
+    if (!sync) return
+    void journal.sync().then(check)
+    for (const listener of this.onEnding) listener()
   }
 
   reply({ drive }: Payload<'reply'>) {

@@ -1,18 +1,34 @@
 import { useVirtualizer } from '@tanstack/react-virtual'
-import { type KeyboardEvent, useEffect, useRef } from 'react'
+import { type KeyboardEvent, memo, useCallback, useEffect, useRef } from 'react'
 import { duration } from '../format.ts'
-import { bitOf, useCard } from './model.ts'
+import { bitOf, type Choices, useCard } from './model.ts'
 import { Row } from './row.tsx'
 
 const HEIGHT = { list: 49, timeline: 26, most: 368 }
+const FOLLOW_MS = 1500
 
 export function List() {
-  const { t, choices, matching, summary } = useCard()
+  const { t, choices, choose, matching, summary } = useCard()
+  const { isTimeline, isSteered, target } = choices
   const tasks = matching(choices.states, choices.text)
+  const scroller = useRef<HTMLElement>(null)
+
+  // The list keeps the work in view until the user takes over, and never moves under the pointer.
+  const takeOver = () => isSteered || choose({ isSteered: true })
+  const front = tasks.indexOf(matching(bitOf('running') | bitOf('waiting'))[0])
+  const top = useRef(0)
+  top.current = Math.max(front - 1, 0) * (isTimeline ? HEIGHT.timeline : HEIGHT.list)
+  const isFollowing = front >= 0 && !isSteered
+  useEffect(() => {
+    const follow = () => scroller.current?.matches(':hover') || scroller.current?.scrollTo({ top: top.current })
+    const timer = isFollowing ? setInterval(() => afterPaint(follow), FOLLOW_MS) : undefined
+    return () => clearInterval(timer)
+  }, [isFollowing])
+
   if (tasks.length === 0) return <p className="swarm-empty">{t('noMatch')}</p>
   return (
     <>
-      {choices.isTimeline && (
+      {isTimeline && (
         <div className="swarm-axis" aria-hidden="true">
           <span>
             <i data-state="completed" /> {t('worked')} <i data-state="waiting" /> {t('waited')}
@@ -25,35 +41,50 @@ export function List() {
         </div>
       )}
       {/* The key drops the heights that were measured in the other view. */}
-      <Rows key={`${choices.isTimeline}`} tasks={tasks} />
+      <section
+        key={`${isTimeline}`}
+        className="swarm-list"
+        aria-label={t('tasks')}
+        ref={scroller}
+        data-timeline={isTimeline}
+        onWheel={takeOver}
+        onPointerDown={takeOver}
+        onFocus={takeOver}
+      >
+        <StillRows {...{ tasks, isTimeline, target }} />
+      </section>
     </>
   )
 }
 
-function Rows({ tasks }: { tasks: Uint32Array }) {
-  const { t, choices, choose, matching } = useCard()
-  const scroller = useRef<HTMLElement>(null)
+/** Then the page's layout is clean, and reading it costs nothing. */
+const afterPaint = (action: () => void) => requestAnimationFrame(() => setTimeout(action))
+
+type RowsProps = Pick<Choices, 'isTimeline' | 'target'> & { tasks: Uint32Array }
+
+/** The virtualiser forces a layout of the whole page each time it renders, so news of a row must not reach it. */
+const StillRows = memo(
+  Rows,
+  (a, b) =>
+    a.target === b.target && a.tasks.length === b.tasks.length && a.tasks.every((task, at) => task === b.tasks[at]),
+)
+
+function Rows({ tasks, isTimeline, target }: RowsProps) {
+  const rows = useRef<HTMLUListElement>(null)
+  const height = isTimeline ? HEIGHT.timeline : HEIGHT.list
   const list = useVirtualizer({
     count: tasks.length,
-    getScrollElement: () => scroller.current,
-    estimateSize: () => (choices.isTimeline ? HEIGHT.timeline : HEIGHT.list),
-    getItemKey: (at) => tasks[at],
+    getScrollElement: () => rows.current?.parentElement ?? null,
+    estimateSize: () => height,
+    measureElement: (_, entry) => entry?.borderBoxSize[0].blockSize ?? height,
+    getItemKey: useCallback((at: number) => tasks[at], [tasks]),
     initialRect: { width: 0, height: HEIGHT.most },
-    overscan: 3,
+    overscan: 2,
   })
   // A target comes with the filters cleared, so its place in the list is its index.
-  const { target } = choices
   useEffect(() => {
     if (target) list.scrollToIndex(target.index, { align: 'start' })
   }, [list, target])
-
-  // The list keeps the work in view until the user takes over, and never moves under the pointer.
-  const takeOver = () => choices.isSteered || choose({ isSteered: true })
-  const front = choices.isSteered ? -1 : tasks.indexOf(matching(bitOf('running') | bitOf('waiting'))[0])
-  useEffect(() => {
-    if (front >= 0 && !scroller.current?.matches(':hover'))
-      list.scrollToIndex(Math.max(front - 1, 0), { align: 'start' })
-  }, [list, front])
 
   const move = (event: KeyboardEvent) => {
     const from =
@@ -66,7 +97,7 @@ function Rows({ tasks }: { tasks: Uint32Array }) {
     list.scrollToIndex(to)
     // A row that is far away is drawn a frame or two after the scroll.
     const focus = (tries: number) => {
-      const line = scroller.current?.querySelector<HTMLElement>(`[data-index="${to}"] .swarm-line`)
+      const line = rows.current?.querySelector<HTMLElement>(`[data-index="${to}"] .swarm-line`)
       if (line) line.focus({ preventScroll: true })
       else if (tries > 0) requestAnimationFrame(() => focus(tries - 1))
     }
@@ -74,29 +105,19 @@ function Rows({ tasks }: { tasks: Uint32Array }) {
   }
 
   return (
-    <section
-      aria-label={t('tasks')}
-      className="swarm-list"
-      ref={scroller}
-      data-timeline={choices.isTimeline}
-      onWheel={takeOver}
-      onPointerDown={takeOver}
-      onFocus={takeOver}
-    >
-      <ul style={{ height: list.getTotalSize() }} onKeyDown={move}>
-        {list.getVirtualItems().map(({ key, index, start }) => (
-          <li
-            key={key}
-            ref={list.measureElement}
-            data-index={index}
-            aria-posinset={index + 1}
-            aria-setsize={tasks.length}
-            style={{ top: start }}
-          >
-            <Row index={tasks[index]} />
-          </li>
-        ))}
-      </ul>
-    </section>
+    <ul ref={rows} style={{ height: list.getTotalSize() }} onKeyDown={move}>
+      {list.getVirtualItems().map(({ key, index, start }) => (
+        <li
+          key={key}
+          ref={list.measureElement}
+          data-index={index}
+          aria-posinset={index + 1}
+          aria-setsize={tasks.length}
+          style={{ top: start }}
+        >
+          <Row index={tasks[index]} />
+        </li>
+      ))}
+    </ul>
   )
 }

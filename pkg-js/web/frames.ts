@@ -1,6 +1,5 @@
 // Frames for one reader. Each is made only when the reader has taken the one before, from the journal and a cursor.
 
-import { setTimeout as sleep } from 'node:timers/promises'
 import { Feed } from '../../generated/core.js'
 import { now } from '../core.ts'
 import type { Scope } from './scope.ts'
@@ -36,12 +35,22 @@ export async function* frames(scope: Scope, keys: string[], isOpen = () => false
         beatAt = now() + Feed.heartbeatMs()
         yield `${Feed.heartbeat()}\n`
       }
-      if (isOpen()) await sleep(TICK_MS, undefined, { ref: false })
+      if (isOpen()) await tick(scope)
       if (!isOpen() || scope.swarm.isUnloaded) return
     }
   } finally {
     for (const { feed } of followed.values()) feed.free()
   }
+}
+
+/** A task's end cuts this short, to get out ahead of the next worker's start, which keeps the host and the page busy. */
+async function tick({ swarm: { drives } }: Scope) {
+  const { promise, resolve } = Promise.withResolvers<void>()
+  const timer = setTimeout(resolve, TICK_MS).unref()
+  drives.onEnding.add(resolve)
+  await promise
+  drives.onEnding.delete(resolve)
+  clearTimeout(timer)
 }
 
 /** Nothing while the call may still open a run, and an empty id if there is none. */
