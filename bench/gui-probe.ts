@@ -10,11 +10,9 @@ export async function watchEndings(page: Page) {
     Object.assign(window, { painted })
     const stamp = () => {
       const ended = Number(bar?.getAttribute('aria-valuenow'))
-      requestAnimationFrame(() =>
-        setTimeout(() => {
-          while (painted.length < ended) painted.push(Date.now())
-        }),
-      )
+      // The card draws in an animation frame, so the first task after this one comes after the paint.
+      const note = () => painted.push(...Array(Math.max(ended - painted.length, 0)).fill(Date.now()))
+      scheduler.postTask(note, { priority: 'user-blocking' })
     }
     if (bar) new MutationObserver(stamp).observe(bar, { attributeFilter: ['aria-valuenow'] })
   })

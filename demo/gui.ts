@@ -10,10 +10,8 @@ import { pathOf, reader, survey } from './scripted.ts'
 /** One file in this many fails, once, so that there is something to retry. */
 const FAILS_EVERY = 30
 
-const ENGLISH = { prompt: 'Survey the source files.', title: 'Survey the source files' }
-
 /** Starts DSH with an empty session, which the first page will show. `begin` starts the run in it. */
-export async function stage(host: Host, files: Record<string, string>, { prompt, title } = ENGLISH) {
+export async function stage(host: Host, files: Record<string, string>, title?: string) {
   const { items, batch, preface, options } = survey(host, files, title)
   const doomed = new Set(items.filter((_, index) => index % FAILS_EVERY === 2))
   const read = reader(() => 1000 + Math.random() * 3000)
@@ -27,7 +25,12 @@ export async function stage(host: Host, files: Record<string, string>, { prompt,
   const plugins = [join(import.meta.dirname, 'landing.mjs')]
   const dsh = await new Web(host, { ...options, script, plugins, env: { SWARM_DEMO_SESSION: sessionId } }).open()
   await dsh.api.session('create', { sessionId, workspaceId: await dsh.prepareGui() })
-  const begin = () => dsh.api.session('prompt', { sessionId, mode: 'queue', content: [{ type: 'text', text: prompt }] })
+  const begin = () =>
+    dsh.api.session('prompt', {
+      sessionId,
+      mode: 'queue',
+      content: [{ type: 'text', text: title ?? 'Survey the source files.' }],
+    })
   return { dsh, preface, begin }
 }
 

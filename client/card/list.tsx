@@ -15,9 +15,10 @@ export function List() {
 
   // The list keeps the work in view until the user takes over, and never moves under the pointer.
   const takeOver = () => isSteered || choose({ isSteered: true })
-  const front = tasks.indexOf(matching(bitOf('running') | bitOf('waiting'))[0])
+  const atWork = matching(bitOf('running') | bitOf('waiting'))
+  const front = tasks.indexOf(atWork[atWork.length >> 1])
   const top = useRef(0)
-  top.current = Math.max(front - 1, 0) * (isTimeline ? HEIGHT.timeline : HEIGHT.list)
+  top.current = Math.max(front - 3, 0) * (isTimeline ? HEIGHT.timeline : HEIGHT.list)
   const isFollowing = front >= 0 && !isSteered
   useEffect(() => {
     const follow = () => scroller.current?.matches(':hover') || scroller.current?.scrollTo({ top: top.current })

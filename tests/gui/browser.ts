@@ -5,7 +5,7 @@ import { chromiumPath } from '../rig/build.ts'
 export const launch = () =>
   chromium.launch({
     executablePath: chromiumPath(),
-    args: ['--no-proxy-server', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
+    args: ['--disable-gpu', '--no-proxy-server', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
   })
 
 export async function newContext(browser: Browser, options: BrowserContextOptions = {}) {
