@@ -9,7 +9,7 @@ usage() {
   cat <<END
 ./build.sh                   build the package into lib/
 ./build.sh pack              build, and print the path of the tarball
-./build.sh demo [--help]     run a batch over this repository on real DSH
+./build.sh demo [--help]     watch a batch over this repository in DSH's web GUI
 ./build.sh test [ARGS...]    run every check; with arguments, only vitest with those
 ./build.sh bench [--help]    compare with DSH's workflow tool and with Kimi's pacing
 END

@@ -7,6 +7,7 @@ import { NAMESPACE } from './boot/slot.tsx'
 import type { Context } from './dsh.ts'
 import { en } from './locale/en.ts'
 import { zh } from './locale/zh.ts'
+import { countPage } from './pages.ts'
 import { describe } from './request.ts'
 import base from './style/base.css'
 import { addStyle } from './style/index.ts'
@@ -30,6 +31,7 @@ export function apply(ctx: Context) {
 function start(ctx: Context) {
   ctx.effect(() => ctx.locale.register(NAMESPACE, { en, zh }))
   ctx.effect(() => addStyle(base))
+  ctx.effect(countPage)
   let names: string | undefined
   let cards: { dispose(): unknown } | undefined
   let following = Promise.resolve()

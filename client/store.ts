@@ -3,23 +3,12 @@
 import { useEffect, useSyncExternalStore } from 'react'
 import { Viewer } from '../generated/core.js'
 import type { Order } from '../pkg-js/web/protocol.ts'
+import { claimStream } from './pages.ts'
 import { describe, request, urlOf } from './request.ts'
 
 const stores = new Map<string, Store>()
 let base = ''
 let panic: string | undefined
-
-/**
- * A browser has six connections to DSH for all its pages, and each page of DSH keeps one. So only one page streams.
- * Outside a secure context there are no locks.
- */
-const claimStream = () =>
-  new Promise<(() => void) | undefined>((resolve) => {
-    const unshared = () => resolve(() => {})
-    if (!navigator.locks) return unshared()
-    const hold = (lock: Lock | null) => (lock ? new Promise<void>((release) => resolve(release)) : resolve(undefined))
-    navigator.locks.request('swarm-events', { ifAvailable: true }, hold).catch(unshared)
-  })
 
 export class Store {
   readonly viewer: Viewer
@@ -37,7 +26,7 @@ export class Store {
         request(keyed('snapshot', keys))
           .then((response) => response.text())
           .catch((error) => Promise.reject(describe(error))),
-      claimStream,
+      claimStream: () => claimStream(() => this.#dropStream()),
       changed: this.changed,
       now: () => performance.now(),
     })
@@ -60,6 +49,12 @@ export class Store {
 
   refresh() {
     if (!panic) this.viewer.refresh(document.visibilityState === 'hidden')
+  }
+
+  /** The core closes its stream for a hidden page, and claims one afresh for a visible page. */
+  #dropStream() {
+    if (!panic) this.viewer.refresh(true)
+    setTimeout(() => this.refresh())
   }
 
   url(route: string, ...query: string[][]) {

@@ -71,7 +71,7 @@ export function channelTests(gui: Gui) {
     await soon(card.states).toBe('running aborted')
   })
 
-  test('four visible pages share one stream and still answer; a hidden page has none', async () => {
+  test('four pages share one stream, a hidden page has none, and five still answer', async () => {
     const first = await gui.watch(['a', 'b', 'c'])
     const { session, workers } = first
     await soon(first.card.states).toBe('running running running')
@@ -94,6 +94,10 @@ export function channelTests(gui: Gui) {
     await soon(all[1].card.states).toBe('completed running aborted')
     await setVisibility('visible')
     await everywhere('completed running aborted')
+
+    all.push(await gui.show(session))
+    await everywhere('completed running aborted')
+    expect(await streams()).toEqual([0, 0, 0, 0, 0])
     await all[2].page.getByRole('button', { name: /^Stop/ }).click()
     await everywhere('completed aborted aborted')
   })
