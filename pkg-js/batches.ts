@@ -41,8 +41,9 @@ export async function openBatch(ctx: Context, swarm: Swarm, request: Request): P
   let run = needs.run && store.has(needs.run) ? hold(swarm, store, needs.run) : undefined
   try {
     const journals = (run ? [run.read()] : await store.mentioning(needs.phrases)).map((stored) => stored.journal)
-    const { confirmation, output } = core.ask((host) => host.check(call, journals))
+    const { confirmation, output, isolated } = core.ask((host) => host.check(call, journals))
     if (output) await claim(new Workspace(ctx, lead), output)
+    if (isolated) await swarm.isolation.require(lead)
     if (confirmation) await confirm(ctx, request, confirmation)
     run ??= hold(swarm, store, call.newRun)
     const held = run

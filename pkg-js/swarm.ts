@@ -3,10 +3,12 @@ import { Background } from './background.ts'
 import { Core } from './core.ts'
 import { Drives } from './drives.ts'
 import type { Context, Disposer } from './dsh/types.ts'
+import { Isolation } from './isolation.ts'
 import { Stores } from './store/store.ts'
 import { wake } from './teams/mail.ts'
 import { Teams } from './teams/teams.ts'
 import { Tickets } from './tickets.ts'
+import { noteChangedFiles } from './workers/changes.ts'
 import { Requests } from './workers/requests.ts'
 import { queueShellCommands } from './workers/shell.ts'
 import { Workers } from './workers/workers.ts'
@@ -21,6 +23,7 @@ export class Swarm {
   readonly stores: Stores
   readonly background: Background
   readonly teams: Teams
+  readonly isolation = new Isolation(this)
   readonly ctx: Context
   isUnloaded = false
   readonly #tickets = new Tickets()
@@ -33,7 +36,7 @@ export class Swarm {
     const tickets = this.#tickets
     const drives = new Drives(core)
     const teams = new Teams(ctx, this, tickets)
-    const workers = new Workers(ctx, core, drives, teams)
+    const workers = new Workers(ctx, core, drives, teams, this.isolation)
     const requests = new Requests(ctx, core, tickets, workers)
     const callbacks: ConstructorParameters<typeof Core>[1] = {
       append: (effect) => drives.append(effect),
@@ -44,6 +47,8 @@ export class Swarm {
       stop: (effect) => queueMicrotask(() => workers.stop(effect)),
       cancel: (effect) => queueMicrotask(() => workers.cancel(effect)),
       check: (effect) => void workers.check(effect),
+      collect: (effect) => void this.isolation.collect(effect),
+      merge: (effect) => void this.isolation.merge(effect),
       admit: ({ ticket }) => tickets.admit(ticket),
       cut: (effect) => requests.cut(effect),
       judge: (effect) => requests.judge(effect),
@@ -74,6 +79,7 @@ export class Swarm {
       ...this.#requests.listen(),
       ...this.background.listen(),
       queueShellCommands(this.ctx, this.core, this.#tickets),
+      noteChangedFiles(this.ctx, this.core),
     ]
   }
 

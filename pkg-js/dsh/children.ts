@@ -24,7 +24,16 @@ export function providersOf(subagents: Subagents, mentioned: string[]): Subagent
     const provider = subagents.getProvider(name)
     const resumable = provider?.prepareContinuable !== undefined
     // Only a provider whose children live in this process can limit their depth.
-    return provider ? [{ name, resumable, inProcess: resumable || provider.capabilities.depthLimit === true }] : []
+    return provider
+      ? [
+          {
+            name,
+            resumable,
+            forks: provider.inheritsParentContext,
+            inProcess: resumable || provider.capabilities.depthLimit === true,
+          },
+        ]
+      : []
   })
 }
 

@@ -47,6 +47,7 @@ export type SessionEvent = { [Type in keyof EventData]: { type: Type; data: Even
 export interface Session {
   id: string
   header: { cwd?: string; origin?: string; parentSession?: string; delegationDepth?: number }
+  append(type: 'subagent/descriptor', data: unknown): unknown
   requestHeader(): { config: Model } | undefined
   events?: readonly SessionEvent[]
   snapshotEvents?(): readonly SessionEvent[]
@@ -122,6 +123,7 @@ export interface ChildResult {
 export interface SubagentProvider {
   capabilities: { depthLimit?: boolean }
   prepareContinuable?: unknown
+  inheritsParentContext: boolean
 }
 
 export interface Subagents {
@@ -201,11 +203,16 @@ interface Events {
     next: () => Promise<PromptAssembly>,
   ) => Promise<PromptAssembly>
   'tools/execute': Around<ToolCall, unknown>
+  'tools/result': (call: ToolCall, result: { isError: boolean }) => void
   'tools/pre-execute': Around<ToolCall, { kind: 'deny'; reason: string } | unknown>
 }
 
 export interface Services {
-  agents: { get(id: string): Agent | undefined; list(): Agent[] }
+  agents: {
+    get(id: string): Agent | undefined
+    list(): Agent[]
+    create(options: object): Promise<{ agent: Agent; dispose(): Promise<void> }>
+  }
   commands: {
     register(command: {
       name: string

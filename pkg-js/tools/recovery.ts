@@ -1,5 +1,5 @@
 // After a crash DSH tells a lead only that its call's outcome is unknown. This tells it of the run, with the next
-// message that it gets anyway, so nothing spends tokens by itself.
+// message that it gets anyway, so nothing spends tokens by itself. Worktrees that the crash left are put away then too.
 
 import { describe, message, SOURCE } from '../dsh/messages.ts'
 import { lostCallOf, workspaceOf } from '../dsh/sessions.ts'
@@ -14,7 +14,9 @@ export function announceInterruptedRuns(ctx: Context, swarm: Swarm) {
     const decision = await next()
     if (decision.kind !== 'enter' || decision.messages.length === 0 || checked.has(agent)) return decision
     checked.add(agent)
-    const text = await noticeFor(swarm, agent).catch((error) => ctx.logger.warn(`swarm: ${describe(error)}`))
+    const warn = (error: unknown) => ctx.logger.warn(`swarm: ${describe(error)}`)
+    if (agent.session.header.origin !== 'subagent') await swarm.isolation.sweep(agent).catch(warn)
+    const text = await noticeFor(swarm, agent).catch(warn)
     return text ? { ...decision, messages: [...decision.messages, message(text, NOTICE)] } : decision
   })
 }

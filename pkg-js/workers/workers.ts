@@ -8,8 +8,10 @@ import type { Drives } from '../drives.ts'
 import { type Child, startChild } from '../dsh/children.ts'
 import { withdraw } from '../dsh/inbox.ts'
 import { codeOf, describe, textOf } from '../dsh/messages.ts'
+import { createChildIn } from '../dsh/relocated.ts'
 import { historyOf } from '../dsh/sessions.ts'
 import type { Agent, ChildResult, Context, Disposer, SessionEvent } from '../dsh/types.ts'
+import type { Isolation } from '../isolation.ts'
 import type { Teams } from '../teams/teams.ts'
 import { giveTeamTools } from '../teams/tools.ts'
 import { equip } from './equipment.ts'
@@ -36,13 +38,15 @@ export class Workers {
   readonly #core: () => Core
   readonly #drives: Drives
   readonly #teams: Teams
+  readonly #isolation: Isolation
   readonly #byId = new Map<WorkerId, Worker>()
   readonly #byAgent = new Map<string, Worker>()
   readonly #lives = new Set<Promise<void>>()
   /** Tells which worker a new agent is. Reserving its id instead makes DSH 0.1 read every stored session. */
   readonly #starting = new AsyncLocalStorage<Worker>()
 
-  constructor(ctx: Context, core: () => Core, drives: Drives, teams: Teams) {
+  constructor(ctx: Context, core: () => Core, drives: Drives, teams: Teams, isolation: Isolation) {
+    this.#isolation = isolation
     this.#teams = teams
     this.#ctx = ctx
     this.#subagents = ctx.subagents
@@ -135,6 +139,7 @@ export class Workers {
     const send: Core['send'] = (event) => this.#isCurrent(worker) && this.#core().send(event)
     try {
       await nextTurn()
+      await this.#starting.exit(() => this.#relocate(worker))
       worker.child = await this.#starting.run(worker, () => this.#begin(worker))
       send({ workerStarted: { worker: id, agent: worker.child.id, message: worker.child.message } })
       if (worker.abort.signal.aborted) this.#stopChild(worker)
@@ -152,6 +157,14 @@ export class Workers {
       // Sockets and timers keep their async context, and with it this worker, long after it has ended.
       Object.assign(worker, { agent: undefined, child: undefined, answer: '', partial: '' })
     }
+  }
+
+  async #relocate(worker: Worker) {
+    const { start, lead, abort } = worker
+    if (!start.worktree) return
+    const cwd = await this.#isolation.checkout(start.drive, start.worktree)
+    abort.signal.throwIfAborted()
+    worker.start = { ...start, agent: start.agent ?? (await createChildIn(this.#ctx, lead, cwd, start)) }
   }
 
   #begin({ start, lead, abort }: Worker) {

@@ -56,6 +56,9 @@ pub struct Arguments {
     #[serde(default)]
     #[cfg_attr(feature = "schemars", schemars(with = "Vec<String>"))]
     pub tasks: Vec<Item>,
+    /// Each worker edits its own git worktree, and the edits are merged in input order. Use it when workers may
+    /// change the same files.
+    pub isolation: Option<Isolation>,
     /// Maps the agent_id of an earlier worker to its next prompt. It goes on with its history.
     #[serde(default)]
     pub resume_agent_ids: IndexMap<String, String>,
@@ -75,6 +78,13 @@ pub enum Mode {
     Kimi,
     Explore,
     Divide,
+}
+
+#[derive(Debug, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Isolation {
+    Worktree,
 }
 
 #[derive(Debug, Deserialize)]
@@ -124,6 +134,7 @@ const PARAMETERS: &Parameters = &[
     ("workers", Shape::Number),
     ("angles", Shape::List),
     ("tasks", Shape::List),
+    ("isolation", Shape::Name),
     ("resume_agent_ids", Shape::Object),
     ("resume_run", Shape::Name),
     ("budget_tokens", Shape::Number),

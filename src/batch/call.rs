@@ -49,6 +49,9 @@ pub struct SubagentProvider {
     /// Whether its children run in this process, where their requests and tools pass through us.
     pub in_process: bool,
     pub resumable: bool,
+    /// Whether its children start with the parent's conversation.
+    #[serde(default)]
+    pub forks: bool,
 }
 
 #[derive(Clone, Debug, Deserialize, Tsify)]

@@ -62,7 +62,25 @@ pub fn prepare(call: &Call, journals: &[Vec<u8>], settings: &Settings) -> Result
         budget.map_or(Ok(()), |_| require_countable(kind, call))?;
         require_in_process(kind, call, kind.access != Access::Full, "their tools cannot be restricted")?;
     }
+    if prepared.run.plan.is_isolated {
+        check_isolation(&prepared, call)?;
+    }
     Ok(prepared)
+}
+
+fn check_isolation(prepared: &Prepared, call: &Call) -> Result<(), Refusal> {
+    if call.caller.depth > 0 {
+        return Err(Refusal::Isolation("only the lead can ask for it".into()));
+    } else if prepared.open_tasks().any(|task| task.continues.as_ref().is_some_and(|it| it.worktree.is_none())) {
+        return Err(Refusal::Isolation("a resumed worker that began in the shared tree stays there".into()));
+    }
+    for kind in prepared.kinds() {
+        let provider = kinds::provider_named(&kind.provider, call)?;
+        if !provider.resumable || provider.forks {
+            return Err(Refusal::Isolation(format!("the {} provider cannot work in another folder", provider.name)));
+        }
+    }
+    Ok(())
 }
 
 pub fn require_countable(kind: &Kind, call: &Call) -> Result<(), Refusal> {
@@ -84,6 +102,7 @@ pub(super) fn blank(description: &str, first: Stage, call: &Call) -> Plan {
         workspace: call.caller.workspace.clone(),
         created: call.time.clone(),
         is_team: false,
+        is_isolated: false,
         objective: None,
         columns: Vec::new(),
         stages: vec![first],
@@ -152,7 +171,7 @@ fn new_run(
         plan.synthesis = Some(Synthesis { kind: kinds::resolve(Some("plain"), call, settings)?, piece, load });
     }
     (plan.objective, plan.follows_lead) = (arguments.objective.clone(), models.follows_lead(&first.kind));
-    plan.columns = items.columns;
+    (plan.columns, plan.is_isolated) = (items.columns, arguments.isolation.is_some());
     Ok((Run::new(plan), model))
 }
 

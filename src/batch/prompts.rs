@@ -19,7 +19,9 @@ pub fn whole(run: &Run, index: usize) -> Option<String> {
     let own = [(template::ITEM, plan.item.as_str())].into_iter().chain(result);
     let values: Vec<(&str, &str)> = own.chain(cells.iter().map(|(name, text)| (*name, text.as_str()))).collect();
     let objective = run.plan.objective.as_ref().map(|objective| format!("The overall objective: {objective}\n\n"));
-    let task = objective.unwrap_or_default() + &template::fill(&run.stage(index)?.template, &values);
+    let isolated = run.worktree(index).map(|_| format!("{}\n", include_str!("../tools/text/isolated.md")));
+    let task: String =
+        isolated.into_iter().chain(objective).chain([template::fill(&run.stage(index)?.template, &values)]).collect();
     Some(with_schema(run.schema(index), &task))
 }
 

@@ -35,6 +35,8 @@ pub enum Refusal {
     File { name: String, problem: Problem },
     #[error("output_file {0:?} must end in .csv, .jsonl or .md.")]
     OutputFormat(String),
+    #[error("isolation is not possible here: {0}. Leave it out, and give each worker files of its own.")]
+    Isolation(String),
     #[error("then may hold at most {0} stages. Join some.")]
     TooManyStages(usize),
     #[error("items[{0}] is empty. Remove it or fill it in.")]

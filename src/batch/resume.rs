@@ -67,6 +67,7 @@ fn refuse_changes(arguments: &Arguments, run: &Run) -> Result<(), Refusal> {
                     .skip(1)
                     .map(|it| &it.template)),
         ),
+        ("isolation that it began without", arguments.isolation.is_some() && !plan.is_isolated),
         ("a synthesis that it began without", arguments.synthesize == Some(true) && plan.synthesis.is_none()),
     ];
     changes
@@ -100,6 +101,7 @@ pub fn workers(journals: &[Vec<u8>], arguments: &Arguments, call: &Call) -> Resu
             prompt: prompt.clone(),
             briefing: prompts::whole(run, index).unwrap_or_default(),
             is_briefed: task.is_completed() || (task.requests > 0 && task.stage == 0),
+            worktree: run.worktree(index),
             schema: run.schema(index).filter(|_| !task.is_completed()).cloned(),
         };
         let (item, kind, model) = (plan.item.clone(), Some(kind.clone()), assignee.model.clone());

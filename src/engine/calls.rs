@@ -10,7 +10,7 @@ use super::drive::Drive;
 use super::{DriveId, Effect, Engine};
 use crate::Millis;
 use crate::batch::{self, Arguments, Call, Prepared, Refusal};
-use crate::journal::{self, Fact};
+use crate::journal::{self, Fact, Run};
 
 #[derive(Debug, Serialize, Tsify)]
 pub struct Preflight {
@@ -18,6 +18,8 @@ pub struct Preflight {
     pub confirmation: Option<Confirmation>,
     #[tsify(optional)]
     pub output: Option<Output>,
+    /// Whether the run needs a git repository that it may write to.
+    pub isolated: bool,
 }
 
 /// A file that the run must be able to write.
@@ -56,6 +58,7 @@ impl Engine {
         });
         Ok(Preflight {
             confirmation,
+            isolated: has_worktrees(&prepared.run),
             output: prepared.output_file.map(|path| Output { path, own: prepared.run.outputs }),
         })
     }
@@ -81,6 +84,8 @@ impl Engine {
         let parent = self.members.get(&call.caller.session).map(|member| member.worker);
         let outer = parent.and_then(|worker| self.drive_of(worker));
         let mut drive = Drive {
+            is_isolated: has_worktrees(&run),
+            has_chore: false,
             run,
             opened: self.now,
             desk: Default::default(),
@@ -146,4 +151,8 @@ impl Engine {
             _ => Ok(prepared),
         }
     }
+}
+
+fn has_worktrees(run: &Run) -> bool {
+    run.rows().any(|(index, ..)| run.worktree(index).is_some())
 }

@@ -17,6 +17,9 @@ pub(super) struct Drive {
     pub opened: Millis,
     /// Used only where the run is a team.
     pub desk: Desk,
+    /// Whether any task has a worktree, and whether the host is collecting or merging one now.
+    pub is_isolated: bool,
+    pub has_chore: bool,
     /// The worker that made the call, and waits for it.
     pub parent: Option<WorkerId>,
     /// This drive, then the ones that it is nested in.
@@ -106,7 +109,7 @@ impl Engine {
     /// Appends a fact, then folds it. The effects that act on it follow.
     pub(super) fn record(&mut self, id: DriveId, fact: Fact) {
         let Some(drive) = self.drives.get_mut(&id) else { return };
-        let sync = matches!(fact, Fact::Ended { .. } | Fact::Team(_));
+        let sync = matches!(fact, Fact::Ended { .. } | Fact::Edits { .. } | Fact::Team(_));
         let entry = Entry { at: self.now, fact };
         self.effects.push(Effect::Append { drive: id, line: journal::entry_line(&entry), sync });
         drive.apply(entry);
@@ -151,7 +154,9 @@ impl Engine {
     }
 
     pub(super) fn close_drives(&mut self) {
-        let may_close = |drive: &Drive| drive.run.team.is_none() || drive.halt.as_ref().is_some_and(Status::is_abrupt);
+        let may_close = |drive: &Drive| {
+            !drive.has_chore && (drive.run.team.is_none() || drive.halt.as_ref().is_some_and(Status::is_abrupt))
+        };
         let over = self.drives.iter().filter(|(id, drive)| may_close(drive) && self.is_over(**id));
         for (id, status) in over.map(|(id, drive)| (*id, drive.closing_status())).collect::<Vec<_>>() {
             self.abandon_waits(id, None);

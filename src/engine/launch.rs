@@ -1,11 +1,11 @@
 //! How a worker gets its agent and prompt: new, or going on from an earlier one.
 
 use super::drive::Drive;
-use super::worker::State;
+use super::worker::{State, Worker};
 use super::{Effect, Engine, History, Start, WorkerId};
 use crate::Millis;
 use crate::batch::prompts;
-use crate::journal::{Assignee, Cause, Pause, Run, Status};
+use crate::journal::{Assignee, Cause, Fact, Pause, Run, Status};
 use crate::report::{label, shorten};
 use crate::team;
 use crate::tools::CONTINUE_PROMPT;
@@ -60,6 +60,11 @@ impl Engine {
     }
 
     pub(super) fn launch(&mut self, id: WorkerId, how: Launch) {
+        if let Some(&Worker { drive, task, .. }) = self.workers.get(&id)
+            && self.run(drive).is_some_and(|run| run.worktree(task).is_some())
+        {
+            self.record(drive, Fact::CheckedOut { task });
+        }
         let Some(worker) = self.workers.get_mut(&id) else { return };
         let Some(drive) = self.drives.get(&worker.drive) else { return };
         let (run, task) = (&drive.run, worker.task);
@@ -93,6 +98,7 @@ impl Engine {
             agent,
             model: drive.model(task).cloned(),
             access: kind.access,
+            worktree: run.worktree(task),
             role: run.team.as_ref().and_then(|team| team.role_of(task)).map(team::prompts::instructions),
         }));
     }

@@ -17,6 +17,7 @@ mod requests;
 mod starts;
 mod teams;
 mod worker;
+mod worktrees;
 
 use indexmap::IndexMap;
 
@@ -96,6 +97,9 @@ impl Engine {
             Event::ToolCalled { worker, name, arguments } => self.tool_called(worker, name, &arguments),
             Event::WorkerHeard { worker } => _ = self.workers.entry(worker).and_modify(|it| it.has_heard = true),
             Event::Checked { worker, problem } => self.checked(worker, problem),
+            Event::FileChanged { agent, path } => self.file_changed(&agent, &path),
+            Event::Collected { drive, task, edits } => self.collected(drive, task, edits),
+            Event::Merged { drive, task, conflicts, problem } => self.merged(drive, task, conflicts, problem),
             Event::WorkerSaid { worker, text } => self.worker_said(worker, text),
             Event::WorkerEnded { worker, end } => self.worker_ended(worker, end),
             Event::DescendantCreated { agent, parent } => self.descendant_created(agent, &parent),
@@ -133,6 +137,7 @@ impl Engine {
         self.stop_barred_workers();
         self.admit_commands();
         self.synthesize();
+        self.tend_worktrees();
         self.settle_teams();
         // A worker whose nested run closes takes back its slot before a new one can.
         self.close_drives();

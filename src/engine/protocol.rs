@@ -7,7 +7,7 @@ use super::{Control, UserAnswer};
 use crate::Millis;
 use crate::batch::Call;
 use crate::fault::Failure;
-use crate::journal::Access;
+use crate::journal::{Access, Edits};
 use crate::model::{Model, Route, Usage};
 use crate::team::Question;
 
@@ -77,6 +77,22 @@ pub enum Event {
     },
     Checked {
         worker: WorkerId,
+        problem: Option<String>,
+    },
+    /// `path` is relative to the workspace.
+    FileChanged {
+        agent: String,
+        path: String,
+    },
+    Collected {
+        drive: DriveId,
+        task: usize,
+        edits: Edits,
+    },
+    Merged {
+        drive: DriveId,
+        task: usize,
+        conflicts: Vec<String>,
         problem: Option<String>,
     },
     /// An agent of ours started another, by any tool.
@@ -205,6 +221,18 @@ pub enum Effect {
         schema: String,
         json: String,
     },
+    /// Put a task's edits on its branch and remove its worktree. Answered by [`Event::Collected`].
+    Collect {
+        drive: DriveId,
+        task: usize,
+        key: String,
+    },
+    /// Answered by [`Event::Merged`].
+    Merge {
+        drive: DriveId,
+        task: usize,
+        key: String,
+    },
     /// Ends the turn of a descendant that outlives its worker.
     Cancel {
         agent: String,
@@ -261,6 +289,9 @@ pub struct Start {
     #[tsify(optional)]
     pub model: Option<Model>,
     pub access: Access,
+    /// The key of the worktree that it works in.
+    #[tsify(optional)]
+    pub worktree: Option<String>,
     /// For a role: the end of its system prompt.
     #[tsify(optional)]
     pub role: Option<String>,

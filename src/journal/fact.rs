@@ -54,6 +54,20 @@ pub enum Fact {
         task: usize,
         ending: Ending,
     },
+    /// Its worker or a descendant changed this file of the shared tree, with one of DSH's file tools.
+    Touched {
+        task: usize,
+        path: String,
+    },
+    /// The task is about to get a worktree.
+    CheckedOut {
+        task: usize,
+    },
+    /// Its worktree is gone, and this is what became of its edits.
+    Edits {
+        task: usize,
+        edits: Edits,
+    },
     /// A round of the synthesis: a new task for each group.
     Merging {
         groups: Vec<Vec<Piece>>,
@@ -75,6 +89,38 @@ pub struct Ending {
     pub text: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cause: Option<Cause>,
+}
+
+/// What an isolated task changed. The files are in the user's tree once there is no branch and no problem.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize, Tsify)]
+pub struct Edits {
+    pub files: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conflicts: Vec<String>,
+    /// The folder with the files that git ignores.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ignored: Option<String>,
+    /// Why git could not collect or merge them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub problem: Option<String>,
+}
+
+impl Edits {
+    pub fn is_unmerged(&self) -> bool {
+        self.branch.is_some() && self.conflicts.is_empty() && self.problem.is_none()
+    }
+
+    pub fn state(&self) -> Option<&'static str> {
+        match self {
+            Self { problem: Some(_), .. } => Some("error"),
+            Self { branch: Some(_), conflicts, .. } => {
+                Some(if conflicts.is_empty() { "not_applied" } else { "conflict" })
+            }
+            Self { files, .. } => (!files.is_empty()).then_some("applied"),
+        }
+    }
 }
 
 impl Ending {

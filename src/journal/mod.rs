@@ -7,7 +7,7 @@ mod run;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use fact::{Cause, Ending, Entry, Fact, Outcome, Pause, Status};
+pub use fact::{Cause, Edits, Ending, Entry, Fact, Outcome, Pause, Status};
 pub use plan::{Access, Kind, Piece, Plan, Predecessor, Stage, Synthesis, TaskPlan};
 pub use run::{Assignee, Counts, Phase, Run, Task};
 

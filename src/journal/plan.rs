@@ -15,6 +15,9 @@ pub struct Plan {
     pub created: String,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_team: bool,
+    /// Whether each task gets a worktree.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_isolated: bool,
     /// Opens every prompt.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub objective: Option<String>,
@@ -66,6 +69,9 @@ pub struct Predecessor {
     pub briefing: String,
     /// False if the worker was stopped so early that the briefing may not have reached it.
     pub is_briefed: bool,
+    /// The key of its worktree, which is its workspace for good.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worktree: Option<String>,
     /// The schema that its unfinished answer still has to fit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub schema: Option<Value>,

@@ -2,7 +2,7 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use super::{Ending, Entry, Fact, Kind, Outcome, Pause, Piece, Plan, Stage, Status, TaskPlan};
+use super::{Edits, Ending, Entry, Fact, Kind, Outcome, Pause, Piece, Plan, Stage, Status, TaskPlan};
 use crate::Millis;
 use crate::model::{Model, Usage};
 use crate::team::Team;
@@ -46,6 +46,10 @@ pub struct Task {
     pub ending: Option<Ending>,
     pub usage: Usage,
     pub requests: u32,
+    /// The files that it changed in the shared tree.
+    pub touched: Vec<String>,
+    pub has_worktree: bool,
+    pub edits: Option<Edits>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -77,6 +81,10 @@ pub struct Counts {
 impl Task {
     pub fn is_completed(&self) -> bool {
         self.answer().is_some()
+    }
+
+    pub fn files(&self) -> &[String] {
+        self.edits.as_ref().map_or(&self.touched, |edits| &edits.files)
     }
 
     pub fn answer(&self) -> Option<&str> {
@@ -120,7 +128,7 @@ impl Run {
                 self.queue_unfinished(only.as_deref());
             }
             Fact::Suspended(is_suspended) => self.is_suspended = is_suspended,
-            Fact::Requeued { task } => self.tasks.get_mut(task).into_iter().for_each(|task| task.phase = Phase::Queued),
+            Fact::Requeued { task } => self.change(task, |task| task.phase = Phase::Queued),
             Fact::Noted { text } => self.notes.push(text),
             Fact::Started { task, agent, model, message } => {
                 self.team.iter_mut().for_each(|team| team.turn_started(task, &agent));
@@ -138,6 +146,11 @@ impl Run {
                 }
             }
             Fact::Ended { task, ending } => self.end(at, task, ending),
+            Fact::Touched { task, path } => self.change(task, |task| task.touched.push(path)),
+            Fact::CheckedOut { task } => self.change(task, |task| task.has_worktree = true),
+            Fact::Edits { task, edits } => {
+                self.change(task, |task| (task.has_worktree, task.edits) = (false, Some(edits)))
+            }
             Fact::Merging { groups } => self.add_round(groups),
             Fact::Team(fact) => {
                 if let Some(turn) = self.team.as_mut().and_then(|team| team.apply(at, fact)) {
@@ -150,8 +163,18 @@ impl Run {
         }
     }
 
+    fn change(&mut self, task: usize, change: impl FnOnce(&mut Task)) {
+        if let Some(task) = self.tasks.get_mut(task) {
+            change(task);
+        }
+    }
+
     /// A team goes on only with the turns that were open. A synthesis goes on only if no item is to run again.
     fn queue_unfinished(&mut self, only: Option<&[usize]>) {
+        // What git could not do is tried again.
+        for task in &mut self.tasks {
+            task.has_worktree |= task.edits.as_ref().is_some_and(|edits| edits.problem.is_some());
+        }
         let mut is_item_queued = false;
         for (index, task) in self.tasks.iter_mut().enumerate().filter(|(_, task)| !task.is_completed()) {
             let is_queued = match self.team {
@@ -175,13 +198,8 @@ impl Run {
         let Some(task) = self.tasks.get_mut(index) else { return };
         let is_answer = index < self.items && ending.outcome == Outcome::Completed;
         if is_answer && task.stage + 1 < self.plan.stages.len() {
-            *task = Task {
-                stage: task.stage + 1,
-                previous: ending.text,
-                usage: task.usage,
-                requests: task.requests,
-                ..Task::default()
-            };
+            (task.stage, task.previous) = (task.stage + 1, ending.text);
+            (task.phase, task.assignee, task.ending) = (Phase::Queued, None, None);
         } else {
             (task.phase, task.ending) = (Phase::Ended, Some(ending));
         }
@@ -248,6 +266,14 @@ impl Run {
     pub fn model_of(&self, index: usize) -> Option<&Model> {
         let own = self.own(index).and_then(|plan| plan.model.as_ref());
         own.or_else(|| self.stage(index)?.model.as_ref()).or(self.model.as_ref())
+    }
+
+    /// The key of an isolated task's worktree and branch.
+    pub fn worktree(&self, index: usize) -> Option<String> {
+        match &self.plan.tasks.get(index)?.continues {
+            Some(earlier) => earlier.worktree.clone(),
+            None => (self.plan.is_isolated && index < self.items).then(|| format!("{}-{index}", self.plan.id)),
+        }
     }
 
     pub fn schema(&self, index: usize) -> Option<&Value> {

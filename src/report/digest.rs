@@ -114,13 +114,28 @@ fn head(run: &Run, files: &Files, settings: &Settings, scale: Scale) -> String {
             format!("output_file was not written: {why} resume_run with another output_file writes it at no cost.")
         }),
     ];
-    for note in problems.iter().flatten().chain(&run.notes) {
+    for note in problems.iter().chain(&edit_notes(run)).flatten().chain(&run.notes) {
         let line = Tag::new("note").around(&shorten(note, 400));
         if scale.weigh(&head) + scale.weigh(&line) + scale.ascii(FRAME) <= scale.capacity() {
             head += &line;
         }
     }
     head
+}
+
+fn edit_notes(run: &Run) -> [Option<String>; 2] {
+    let overlaps =
+        row::overlaps(run).into_iter().map(|(path, tasks)| format!("{path} (tasks {})", row::ranges(&tasks)));
+    let overlaps: Vec<String> = overlaps.collect();
+    let held_back = row::rows(run).filter(|row| row.task.edits.is_some() && row.needs_attention()).count();
+    [
+        (!overlaps.is_empty()).then(|| {
+            format!("Several workers changed each of {} files, so check that no edit was lost: {}.", overlaps.len(), overlaps.join(", "))
+        }),
+        (held_back > 0).then(|| {
+            format!("The edits of {held_back} tasks were not applied. Each is the last commit of the branch that its row names: see it with git show.")
+        }),
+    ]
 }
 
 fn resume_hint(run: &Run, tool: &str) -> Option<String> {
@@ -147,9 +162,10 @@ fn resume_hint(run: &Run, tool: &str) -> Option<String> {
 
 fn lines(run: &Run, scale: Scale, room: u64) -> Vec<Line> {
     let mut unfinished: IndexMap<_, Vec<Row>> = IndexMap::new();
-    let mut completed = Vec::new();
+    let (mut urgent, mut completed) = (Vec::new(), Vec::new());
     for row in row::rows(run) {
         match row.outcome() {
+            _ if row.needs_attention() => urgent.push(Line { is_completed: false, ..Line::of_row(&row, scale) }),
             Some(Outcome::Completed) => completed.push(Line::of_row(&row, scale)),
             _ => unfinished.entry((row.outcome(), row.state(), row.cause())).or_default().push(row),
         }
@@ -163,7 +179,7 @@ fn lines(run: &Run, scale: Scale, room: u64) -> Vec<Line> {
     if lines.iter().map(|line| line.least).sum::<u64>() > room / 3 {
         lines = arrange(&|rows| rows.len() > 1);
     }
-    lines.extend(completed);
+    lines.extend(urgent.into_iter().chain(completed));
     lines
 }
 

@@ -1,7 +1,7 @@
 use serde::Serialize;
 
 use super::row;
-use crate::journal::{self, Run};
+use crate::journal::{self, Edits, Run};
 
 #[derive(Serialize)]
 struct Record<'a> {
@@ -16,6 +16,10 @@ struct Record<'a> {
     input_tokens: u64,
     cached_tokens: u64,
     output_tokens: u64,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    files: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    edits: Option<&'a Edits>,
 }
 
 /// The results file: JSON Lines, one task a line in input order, nothing clipped.
@@ -33,6 +37,8 @@ pub fn results(run: &Run) -> String {
             input_tokens: row.task.usage.input,
             cached_tokens: row.task.usage.cached,
             output_tokens: row.task.usage.output,
+            files: row.task.files(),
+            edits: row.task.edits.as_ref(),
         })
     };
     row::rows(run).map(line).collect()

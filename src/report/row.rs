@@ -2,9 +2,11 @@
 
 use std::borrow::Cow;
 
+use indexmap::IndexMap;
+
 use super::xml::Tag;
 use super::{label, shorten};
-use crate::journal::{Counts, Ending, Outcome, Phase, Run, Status, Task, TaskPlan};
+use crate::journal::{Counts, Edits, Ending, Outcome, Phase, Run, Status, Task, TaskPlan};
 use crate::model::Model;
 
 pub struct Row<'a> {
@@ -76,6 +78,7 @@ impl<'a> Row<'a> {
         if !self.plan.merges.is_empty() {
             return Tag::new("synthesis").with("outcome", self.outcome_name());
         }
+        let edits = self.task.edits.as_ref();
         let own_route = self.run.model.as_ref().map(Model::route);
         let other_route = self.model().map(Model::route).filter(|route| Some(route) != own_route.as_ref());
         let at_own_provider = |provider: &String| own_route.as_ref().is_some_and(|own| own.provider == *provider);
@@ -94,7 +97,36 @@ impl<'a> Row<'a> {
             .maybe("model", other_route.map(|it| if at_own_provider(&it.provider) { it.model } else { it.to_string() }))
             .maybe("state", self.state())
             .with("outcome", self.outcome_name())
+            .maybe("files", some_of(self.task.files()))
+            .maybe("edits", edits.and_then(Edits::state))
+            .maybe("conflicts", edits.and_then(|edits| some_of(&edits.conflicts)))
+            .maybe("branch", edits.and_then(|edits| edits.branch.as_ref()))
+            .maybe("git_error", edits.and_then(|edits| Some(shorten(edits.problem.as_ref()?, 200))))
+            .maybe("ignored_files", edits.and_then(|edits| edits.ignored.as_ref()))
     }
+
+    /// Whether it left changes in files that someone must look at, so that it must not vanish into a group.
+    pub fn needs_attention(&self) -> bool {
+        let is_held_back = |edits: &Edits| edits.branch.is_some() || edits.problem.is_some();
+        self.task.edits.as_ref().is_some_and(is_held_back)
+            || (!self.task.is_completed() && !self.task.touched.is_empty())
+    }
+}
+
+fn some_of(paths: &[String]) -> Option<String> {
+    const SHOWN: usize = 8;
+    let more = paths.len().checked_sub(SHOWN).filter(|more| *more > 0).map(|more| format!("and {more} more"));
+    let shown: Vec<String> = paths.iter().take(SHOWN).map(|path| shorten(path, 120)).chain(more).collect();
+    (!shown.is_empty()).then(|| shown.join(", "))
+}
+
+/// The files of the shared tree that several tasks changed, each with those tasks.
+pub fn overlaps(run: &Run) -> Vec<(&String, Vec<usize>)> {
+    let mut writers: IndexMap<&String, Vec<usize>> = IndexMap::new();
+    for (index, _, task) in run.rows() {
+        task.touched.iter().for_each(|path| writers.entry(path).or_default().push(index));
+    }
+    writers.into_iter().filter(|(_, tasks)| tasks.len() > 1).collect()
 }
 
 pub fn summary(run: &Run) -> String {

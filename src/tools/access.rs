@@ -30,6 +30,17 @@ pub fn is_shell(tool: &str) -> bool {
     matches!(tool, "bash" | "pwsh")
 }
 
+/// The path that a successful call of one of DSH's file tools has changed.
+pub fn changed_file(tool: &str, arguments: &Value) -> Option<String> {
+    let argument = |name| arguments.get(name).and_then(Value::as_str);
+    match tool {
+        "write" | "edit" => argument("file_path"),
+        EDITOR if argument("command") != Some("view") => argument("path"),
+        _ => None,
+    }
+    .map(Into::into)
+}
+
 pub fn is_offered(access: Access, tool: &str) -> bool {
     match access {
         // DSH's `report` tool would draw the answer away from the final message.

@@ -245,6 +245,16 @@ impl Host {
         tools::response_refusal(&calls, self.engine.settings())
     }
 
+    #[wasm_bindgen(js_name = changedFile)]
+    pub fn changed_file(
+        &self,
+        agent: &str,
+        tool: &str,
+        #[wasm_bindgen(unchecked_param_type = "unknown")] arguments: JsValue,
+    ) -> Option<String> {
+        self.engine.changed_file(agent, tool, &from_js(arguments).ok()?)
+    }
+
     #[wasm_bindgen(js_name = isShell)]
     pub fn is_shell(&self, tool: &str) -> bool {
         access::is_shell(tool)

@@ -236,10 +236,13 @@ describe.each(hosts)('big jobs on DSH $version', (host) => {
     ])
   })
 
-  test('writes no output file in a read-only session', async () => {
-    const dsh = await headless(host, { permission: 'read-only', script: lead([batch(2, { output_file: 'out.csv' })]) })
+  test('refuses an output file and isolation in a read-only session', async () => {
+    const dsh = await headless(host, {
+      permission: 'read-only',
+      script: lead([batch(2, { output_file: 'out.csv' }), batch(2, { isolation: 'worktree' })]),
+    })
     await dsh.run()
-    expect(leadSaw(dsh.model)[0]).toContain('read-only')
+    expect(leadSaw(dsh.model)).toEqual(Array(2).fill(expect.stringContaining('read-only')))
     expect(existsSync(join(dsh.workspace, 'out.csv'))).toBe(false)
   })
 })

@@ -50,7 +50,9 @@ export const readLines = (path) =>
 export function runFolders(dsh) {
   const root = join(dsh.home, 'swarm')
   return readdirSync(root).flatMap((workspace) =>
-    readdirSync(join(root, workspace)).map((run) => join(root, workspace, run)),
+    readdirSync(join(root, workspace))
+      .filter((name) => /^(run|team)-/.test(name))
+      .map((run) => join(root, workspace, run)),
   )
 }
 

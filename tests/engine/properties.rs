@@ -74,12 +74,12 @@ proptest! {
     #[test]
     fn no_task_is_lost_whatever_goes_wrong(
         tasks in 2..8usize, settings in settings(), behaviour in behaviour(), interruptions in interruptions(), seed: u64,
-        has_stages: bool, synthesize: bool,
+        has_stages: bool, synthesize: bool, is_isolated: bool,
     ) {
         let mut world = World::new(settings, behaviour, seed);
         world.ledger.checks_prefixes = true;
         let then = if has_stages { json!([{ "prompt_template": "Do {{result}}" }]) } else { json!([]) };
-        world.call(tasks, json!({ "then": then, "synthesize": synthesize }));
+        world.call(tasks, json!({ "then": then, "synthesize": synthesize, "isolation": is_isolated.then_some("worktree") }));
         for (after, kind) in interruptions {
             world.run_until(world.now + after);
             match kind {
@@ -94,6 +94,7 @@ proptest! {
         let run = world.finish();
         prop_assert_ne!(&run.status, &Status::Running);
         prop_assert_eq!(run.counts().open, 0);
+        prop_assert!(run.tasks.iter().all(|task| !task.has_worktree));
         prop_assert!(run.status != Status::Finished || run.counts().aborted == 0);
 
         world.heal();
@@ -101,6 +102,7 @@ proptest! {
         let run = world.finish();
         prop_assert_eq!(&run.status, &Status::Finished);
         for (_, plan, task) in run.rows() {
+            prop_assert_eq!(task.edits.as_ref().and_then(|edits| edits.state()), is_isolated.then_some("applied"));
             prop_assert_eq!(task.answer().unwrap(), "Done ".repeat(1 + usize::from(has_stages)) + &plan.item);
         }
         let merged = run.merged().map(|task| run.plan.tasks[task].merges.len());

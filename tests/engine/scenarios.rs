@@ -132,3 +132,11 @@ fn an_answer_is_checked_also_when_it_is_found_after_a_crash() {
         assert!(matches!(run.tasks[1].ending.as_ref().unwrap().cause, Some(Cause::Misfit(_))));
     }
 }
+
+#[test]
+fn edits_are_merged_in_input_order_whatever_order_they_finish_in() {
+    let mut world = World::new(json!({}), Behaviour { breaks: 0.1, ..three_steps(Spec::default()) }, 1);
+    world.call(30, json!({ "isolation": "worktree" }));
+    assert_eq!(world.finish().counts().completed, 30);
+    assert_eq!(world.tally.merges, (0..30).collect::<Vec<_>>());
+}

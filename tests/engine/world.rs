@@ -7,7 +7,7 @@ use swarm::Millis;
 use swarm::batch::{Call, HostLimits};
 use swarm::engine::*;
 use swarm::fault::Failure;
-use swarm::journal::Run;
+use swarm::journal::{Edits, Run};
 use swarm::model::{Route, Usage};
 use swarm::settings::Settings;
 use swarm::tools::CONTINUE_PROMPT;
@@ -81,6 +81,7 @@ pub struct Tally {
     pub served: BTreeMap<String, u32>,
     pub refused: u32,
     pub tokens: u64,
+    pub merges: Vec<usize>,
     /// The time of each accepted request, and how many were then in flight.
     pub widths: Vec<(Millis, u32)>,
 }
@@ -325,6 +326,14 @@ impl World {
                 Effect::Check { worker, json, .. } => {
                     let problem = (!json.contains("fits")).then(|| "It does not fit.".into());
                     self.after(2, Step::Tell(Event::Checked { worker, problem }));
+                }
+                Effect::Collect { drive, task, key } => {
+                    let edits = Edits { files: vec![key.clone()], branch: Some(key), ..Edits::default() };
+                    self.after(40, Step::Tell(Event::Collected { drive, task, edits }));
+                }
+                Effect::Merge { drive, task, .. } => {
+                    self.tally.merges.push(task);
+                    self.after(40, Step::Tell(Event::Merged { drive, task, conflicts: Vec::new(), problem: None }));
                 }
                 Effect::Return { .. } | Effect::Ask { .. } | Effect::Wake { .. } | Effect::Busy { .. } => {
                     self.team_effects.push(effect)
