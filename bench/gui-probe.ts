@@ -38,11 +38,14 @@ interface ProfileNode {
   children?: number[]
 }
 
+/** A sample is taken each millisecond, and our first call may fall between two. */
+const BEGINNING_MS = 3
+
 const isOurs = (url: string) => /swarm-\w+-(views\.js|core\.wasm)|^wasm:/.test(url)
 
 /**
- * Samples the main thread while `action` runs. Gives the longest stretch that it spent in scripts without returning to
- * the browser, among the stretches with any code of ours in them. React's work on our cards counts as ours.
+ * Samples the main thread while `action` runs, and gives our longest task. A stretch of script that our code begins
+ * counts whole, with React's work. In one that DSH begins, only our own code counts.
  */
 export async function longestTask(page: Page, action: () => Promise<unknown>) {
   const session = await page.context().newCDPSession(page)
@@ -54,12 +57,17 @@ export async function longestTask(page: Page, action: () => Promise<unknown>) {
   const ours = new Set(profile.nodes.filter((node) => isOurs(node.callFrame.url)).map((node) => node.id))
   for (const id of ours) for (const child of nodes.get(id)?.children ?? []) ours.add(child)
 
-  let [longest, length, hasOurs] = [0, 0, false]
+  let [longest, whole, own, isOurTask] = [0, 0, 0, false]
   profile.samples?.forEach((id, at) => {
-    const isOutside = ['(idle)', '(program)'].includes(nodes.get(id)?.callFrame.functionName ?? '')
-    length = isOutside ? 0 : length + (profile.timeDeltas?.[at] ?? 0) / 1000
-    hasOurs = !isOutside && (hasOurs || ours.has(id))
-    if (hasOurs) longest = Math.max(longest, length)
+    if (['(idle)', '(program)'].includes(nodes.get(id)?.callFrame.functionName ?? '')) {
+      ;[whole, own, isOurTask] = [0, 0, false]
+      return
+    }
+    const ms = (profile.timeDeltas?.[at] ?? 0) / 1000
+    isOurTask ||= ours.has(id) && whole < BEGINNING_MS
+    whole += ms
+    own += ours.has(id) ? ms : 0
+    longest = Math.max(longest, isOurTask ? whole : own)
   })
   return longest
 }

@@ -1,6 +1,6 @@
 // A tool call's card: the live one where that can be had, and otherwise the plain result with the reason.
 
-import { type ReactNode, useMemo } from 'react'
+import { memo, type ReactNode, useMemo } from 'react'
 import type { CallBlock, Content, Context, SlotProps } from '../dsh.ts'
 import { Heading, Notice } from '../parts.tsx'
 import { useViews } from './loader.ts'
@@ -28,7 +28,10 @@ function titleOf(args = '') {
   }
 }
 
-export function CallCard({ block, ...props }: { ctx: Context; callId: string; block: CallBlock } & SlotProps) {
+/** DSH draws its chat again whenever any worker changes. */
+export const CallCard = memo(Call)
+
+function Call({ block, ...props }: { ctx: Context; callId: string; block: CallBlock } & SlotProps) {
   const { t } = props
   const args = block.argsRaw ?? block.call?.argsRaw
   const title = useMemo(() => titleOf(args), [args]) || t('run')
