@@ -10,6 +10,7 @@ usage() {
 ./build.sh                   build the package into lib/
 ./build.sh pack              build, and print the path of the tarball
 ./build.sh demo [--help]     watch a batch over this repository in DSH's web GUI
+./build.sh examples [--help] run the examples on real DSH
 ./build.sh test [ARGS...]    run every check; with arguments, only vitest with those
 ./build.sh bench [--help]    compare with DSH's workflow tool and with Kimi's pacing
 END
@@ -42,7 +43,7 @@ case $command in
     [ $# -gt 0 ] || lint_and_test_sources
     vitest run "$@"
     ;;
-  demo | bench)
+  demo | examples | bench)
     need_node
     need_pnpm
     need_packages

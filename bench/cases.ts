@@ -1,7 +1,8 @@
 import type { Limits } from '../tests/model/limiter.ts'
-import { limitTargets, outageTargets, speedTargets, type Target } from './targets.ts'
+import { limitTargets, outageTargets, riseTargets, smallTargets, speedTargets, type Target } from './targets.ts'
 
 export const REQUESTS_PER_TASK = 3
+export const RISE_SECONDS = 20
 
 export interface Case {
   name: string
@@ -11,11 +12,13 @@ export interface Case {
   limits: Limits
   /** Begins when a third of the requests have been served. */
   outageSeconds?: number
+  /** The limit in flight after the first `RISE_SECONDS`. */
+  risesTo?: number
   contenders: string[]
   targets: Target[]
 }
 
-const UNDER_A_LIMIT = ['swarm', 'kimi', 'workflow-16', 'workflow-128']
+const ALL = ['swarm', 'kimi', 'workflow-16', 'workflow-128']
 
 export const cases: Case[] = [
   {
@@ -24,8 +27,17 @@ export const cases: Case[] = [
     tasks: 128,
     requestSeconds: 2,
     limits: {},
-    contenders: ['swarm', 'kimi', 'workflow-16'],
+    contenders: ALL,
     targets: speedTargets,
+  },
+  {
+    name: 'small',
+    title: 'a small run',
+    tasks: 8,
+    requestSeconds: 1,
+    limits: {},
+    contenders: ['swarm', 'workflow-16'],
+    targets: smallTargets,
   },
   {
     name: 'in-flight',
@@ -33,7 +45,7 @@ export const cases: Case[] = [
     tasks: 64,
     requestSeconds: 1,
     limits: { inFlight: 8 },
-    contenders: UNDER_A_LIMIT,
+    contenders: ALL,
     targets: limitTargets,
   },
   {
@@ -42,7 +54,7 @@ export const cases: Case[] = [
     tasks: 64,
     requestSeconds: 1,
     limits: { perSecond: 4, burst: 4 },
-    contenders: UNDER_A_LIMIT,
+    contenders: ALL,
     targets: limitTargets,
   },
   {
@@ -55,12 +67,23 @@ export const cases: Case[] = [
     contenders: ['swarm', 'kimi', 'workflow-16'],
     targets: outageTargets,
   },
+  {
+    name: 'rise',
+    title: '4 requests in flight, rising to 40',
+    tasks: 256,
+    requestSeconds: 1,
+    limits: { inFlight: 4 },
+    risesTo: 40,
+    contenders: ['swarm'],
+    targets: riseTargets,
+  },
 ]
 
 /** The shortest time that the provider allows, were DSH itself to take none. */
-export function floorSeconds({ tasks, requestSeconds, limits, outageSeconds }: Case) {
+export function floorSeconds({ tasks, requestSeconds, limits, outageSeconds, risesTo }: Case) {
   const { inFlight = Infinity, perSecond = Infinity, burst = 0 } = limits
   const requests = tasks * REQUESTS_PER_TASK
+  if (risesTo) return RISE_SECONDS + (requests * requestSeconds - inFlight * RISE_SECONDS) / risesTo
   const steady = Math.max(
     REQUESTS_PER_TASK * requestSeconds,
     Math.ceil(requests / inFlight) * requestSeconds,

@@ -16,9 +16,12 @@ const swarm = (name: string, settings?: object): Contender => ({
   call: (items) => call('swarm_batch', { description: 'Review', prompt_template: 'Review {{item}}', items }),
 })
 
+/** With DSH's default of five retries, workflow loses tasks under a limit, and so seems faster than it is. */
+const ALWAYS_RETRY = { id: 'llm-deepseek', config: { retryPolicy: { mode: 'always' } } }
+
 const workflow = (pool: number): Contender => ({
   name: `workflow-${pool}`,
-  options: (host) => ({ install: false, rows: host.workflowPool(pool) }),
+  options: (host) => ({ install: false, rows: [...host.workflowPool(pool), ALWAYS_RETRY] }),
   call: (items) =>
     call('workflow', {
       meta: { name: 'review', description: 'Review' },

@@ -1,3 +1,5 @@
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { installHosts, tarball } from '../tests/rig/build.ts'
 import { allHosts } from '../tests/rig/hosts.ts'
 import { choose, positiveInteger, program } from '../tests/rig/program.ts'
@@ -5,7 +7,9 @@ import { cases } from './cases.ts'
 import { contenders } from './contenders.ts'
 import { guiTable } from './gui.ts'
 import { measure, type Result } from './measure.ts'
+import { plot } from './plot.ts'
 import { hardware, resultsTable, targetsTable } from './report.ts'
+import { studies, studyTable } from './studies/index.ts'
 
 const names = (all: { name: string }[]) => all.map((each) => each.name).join(',')
 
@@ -14,18 +18,19 @@ const GUI = { name: 'gui' }
 const USAGE = `./build.sh bench [options]
 
   --hosts LIST        of ${names(allHosts)}
-  --cases LIST        of ${names([...cases, GUI])}
+  --cases LIST        of ${names([...cases, ...studies, GUI])}
   --contenders LIST   of ${names(contenders)}; by default each case has its own
-  --tasks N           in place of each case's number; the targets are then left out`
+  --tasks N           in place of each case's number; the targets are then left out
+  --plots FOLDER      write a plot of each case there`
 
 const chosen = <T extends { name: string }>(kind: string, all: T[], list = names(all)) =>
   list.split(',').map((name) => choose(kind, all, name))
 
 const text = { type: 'string' } as const
 
-await program(USAGE, { hosts: text, cases: text, contenders: text, tasks: text }, async (flags) => {
+await program(USAGE, { hosts: text, cases: text, contenders: text, tasks: text, plots: text }, async (flags) => {
   const hosts = chosen('host', allHosts, flags.hosts)
-  const wanted = chosen('case', [...cases, GUI], flags.cases)
+  const wanted = chosen('case', [...cases, ...studies, GUI], flags.cases)
   const heats = cases
     .filter((benchCase) => wanted.includes(benchCase))
     .map((benchCase) => ({
@@ -33,7 +38,7 @@ await program(USAGE, { hosts: text, cases: text, contenders: text, tasks: text }
       field: chosen('contender', contenders, flags.contenders ?? benchCase.contenders.join()),
     }))
   installHosts(hosts)
-  if (heats.some(({ field }) => field.some((contender) => contender.options(hosts[0]).install !== false))) tarball()
+  tarball()
 
   console.log(hardware())
   for (const host of hosts) {
@@ -44,9 +49,13 @@ await program(USAGE, { hosts: text, cases: text, contenders: text, tasks: text }
         results.set(contender.name, await measure(host, benchCase, contender))
       }
       console.log(`\n${resultsTable(host, benchCase, results)}`)
+      const file = flags.plots && join(flags.plots, `${benchCase.name}-${host.name}.svg`)
+      if (file) writeFileSync(file, plot(`DSH ${host.version}, ${benchCase.title}`, results))
       const ours = results.get('swarm')
       if (ours && !flags.tasks) console.log(`\n${targetsTable(benchCase, ours, results)}`)
     }
+    for (const study of studies.filter((study) => wanted.includes(study)))
+      console.log(`\n${await studyTable(host, study)}`)
     if (wanted.includes(GUI))
       console.log(`\n${await guiTable(host, flags.tasks && positiveInteger('tasks', flags.tasks))}`)
   }

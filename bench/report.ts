@@ -26,7 +26,8 @@ export function resultsTable(host: Host, benchCase: Case, results: Map<string, R
     'refusals per 100 served': (result) => figure(result.refusalsPer100, 1),
     'served requests repeated': (result) => figure(result.repeated),
   }
-  if (benchCase.outageSeconds) columns['seconds back to full width'] = (result) => figure(result.recoverySeconds, 1)
+  if (benchCase.outageSeconds || benchCase.risesTo)
+    columns['seconds to full width'] = (result) => figure(result.recoverySeconds, 1)
   const rows = [...results].map(([name, result]) => [name, ...Object.values(columns).map((cell) => cell(result))])
   const { title, tasks, requestSeconds } = benchCase
   return [

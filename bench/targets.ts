@@ -25,13 +25,33 @@ const fasterThan = (contender: string, factor: number): Target => ({
 const nothingLost = atMost('tasks lost', 0, (ours) => ours.lost)
 const nothingRepeated = atMost('served requests repeated', 0, (ours) => ours.repeated)
 
-export const speedTargets = [nothingLost, fasterThan('workflow-16', 3), fasterThan('kimi', 6)]
+const aboveFloor = ({ seconds, floor }: Result) => seconds - floor
+
+export const speedTargets = [
+  nothingLost,
+  fasterThan('workflow-16', 5),
+  fasterThan('workflow-128', 1),
+  fasterThan('kimi', 6),
+]
+
+export const smallTargets = [
+  atMost('ms slower than starting all at once', 300, (ours, all) => {
+    const theirs = all.get('workflow-16')
+    return theirs && 1000 * (ours.seconds - theirs.seconds)
+  }),
+]
 
 export const limitTargets = [
   nothingLost,
   nothingRepeated,
-  atMost('refusals per 100 served', 25, (ours) => ours.refusalsPer100),
-  atMost('times the floor', 1.2, (ours) => ours.seconds / ours.floor),
+  atMost('refusals per 100 served', 10, (ours) => ours.refusalsPer100),
+  atMost('times the floor', 1.1, (ours) => ours.seconds / ours.floor),
+  atMost("time above the floor, as a share of the best peer's", 0.5, (ours, all) => {
+    const peers = [...all.values()].filter((result) => result !== ours)
+    return peers.length > 0 ? aboveFloor(ours) / Math.min(...peers.map(aboveFloor)) : undefined
+  }),
 ]
 
 export const outageTargets = [nothingLost, atMost('seconds back to full width', 8, (ours) => ours.recoverySeconds)]
+
+export const riseTargets = [nothingLost, atMost('seconds to the new width', 8, (ours) => ours.recoverySeconds)]

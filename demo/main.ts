@@ -2,7 +2,7 @@ import { installHosts, tarball } from '../tests/rig/build.ts'
 import { hostNamed } from '../tests/rig/hosts.ts'
 import { program } from '../tests/rig/program.ts'
 import { guiDemo } from './gui.ts'
-import { DEFAULT_TASK, liveDemo } from './live.ts'
+import { DEFAULT_TASK, liveDemo, realModel } from './live.ts'
 import { scriptedDemo } from './scripted.ts'
 import { trackedFiles } from './workspace.ts'
 
@@ -23,12 +23,12 @@ const OPTIONS = {
 } as const
 
 await program(USAGE, OPTIONS, async ({ host: name, headless, 'no-open': isQuiet, live, task }) => {
-  if (live && !process.env.DEEPSEEK_API_KEY) throw new Error('--live needs your key in DEEPSEEK_API_KEY.')
+  const env = live && realModel()
   if (task && !live) throw new Error('--task needs --live: the scripted model knows only its own task.')
   const host = hostNamed(name)
   installHosts([host])
   tarball()
   const files = trackedFiles()
-  if (live) return liveDemo(host, files, task ?? DEFAULT_TASK)
+  if (env) return liveDemo(host, files, task ?? DEFAULT_TASK, env)
   await (headless ? scriptedDemo(host, files) : guiDemo(host, files, !isQuiet))
 })

@@ -1,0 +1,24 @@
+import type { Host } from '../../tests/rig/hosts.ts'
+import { table } from '../report.ts'
+import { beside } from './beside.ts'
+import { cost } from './cost.ts'
+import { huge, scale } from './scale.ts'
+import { stages } from './stages.ts'
+import type { Finding, Study } from './study.ts'
+import { teams } from './teams.ts'
+import { worktrees } from './worktrees.ts'
+
+export const studies = [cost, scale, huge, beside, teams, stages, worktrees]
+
+function row([what, value, target]: Finding) {
+  const measured = value >= 100 ? value.toFixed(0) : value.toPrecision(3)
+  if (!target) return [what, measured, '', '']
+  const [bound, isMet] =
+    'most' in target
+      ? [`at most ${target.most}`, value <= target.most]
+      : [`at least ${target.least}`, value >= target.least]
+  return [what, measured, `${bound}`, isMet ? 'yes' : '**no**']
+}
+
+export const studyTable = async (host: Host, { title, run }: Study) =>
+  `### DSH ${host.version}, ${title}\n\n${table(['', 'measured', 'target', 'met'], (await run(host)).map(row))}`
