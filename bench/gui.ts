@@ -89,7 +89,7 @@ export async function guiTable(host: Host, tasks = 1000) {
       [`ms in our longest task, watching ${tasks} rows`, large.live, 50],
       [`ms in our longest task, opening, scrolling and filtering ${tasks} rows`, large.stored, 50],
       [growth, large.bytes / small.bytes, 1.25],
-      ['kB gzipped of ours on an idle page', zipped('client.js'), 60],
+      ['kB gzipped of ours on an idle page', zipped('client.cjs'), 60],
       ['streams of ours on an idle page', small.idleStreams, 0],
       ['kB of wasm, gzipped', zipped('core.wasm'), 300],
     ]

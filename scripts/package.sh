@@ -56,7 +56,7 @@ build_client() {
     --external:react --external:react-dom --external:react/jsx-runtime --external:'@deepseek-ai/*'
     --define:process.env.NODE_ENV='"production"')
   local factory='(require)=>{var module={exports:{}};' end='return module.exports}'
-  esbuild client/index.tsx "${flags[@]}" --outfile=lib/client.js \
+  esbuild client/index.tsx "${flags[@]}" --outfile=lib/client.cjs \
     --banner:js="window.__ModuleLoader__.load({id:\"dsh-swarm-wasm\",factory:$factory" --footer:js="$end});"
   esbuild client/views.ts "${flags[@]}" --outfile=lib/views.js \
     --banner:js="export default $factory" --footer:js="$end"
