@@ -46,8 +46,9 @@ build() {
   wasm-opt -Oz --skip-pass=reorder-functions --skip-pass=inlining-optimizing --skip-pass=merge-similar-functions \
     generated/core_bg.wasm -o lib/core.wasm
   esbuild pkg-js/index.ts --bundle --format=esm --platform=node --target=node22 --external:'@deepseek-ai/*' \
-    --splitting --outdir=lib --log-level=warning
+    --splitting --outdir=lib --metafile=generated/host.json --log-level=warning
   build_client
+  node scripts/licences.mjs generated/{host,views}.json >lib/THIRD_PARTY_LICENSES.txt
 }
 
 # Both files are CommonJS inside a function, through whose `require` DSH lends its React and its components.
@@ -58,7 +59,7 @@ build_client() {
   local factory='(require)=>{var module={exports:{}};' end='return module.exports}'
   esbuild client/index.tsx "${flags[@]}" --outfile=lib/client.cjs \
     --banner:js="window.__ModuleLoader__.load({id:\"dsh-swarm-wasm\",factory:$factory" --footer:js="$end});"
-  esbuild client/views.ts "${flags[@]}" --outfile=lib/views.js \
+  esbuild client/views.ts "${flags[@]}" --outfile=lib/views.js --metafile=generated/views.json \
     --banner:js="export default $factory" --footer:js="$end"
 }
 
