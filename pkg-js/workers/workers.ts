@@ -41,6 +41,8 @@ export class Workers {
   readonly #isolation: Isolation
   readonly #byId = new Map<WorkerId, Worker>()
   readonly #byAgent = new Map<string, Worker>()
+  /** Each start begins in a turn of the event loop of its own. */
+  #turn = Promise.resolve()
   readonly #lives = new Set<Promise<void>>()
   /** Tells which worker a new agent is. Reserving its id instead makes DSH 0.1 read every stored session. */
   readonly #starting = new AsyncLocalStorage<Worker>()
@@ -138,7 +140,8 @@ export class Workers {
     const id = worker.start.worker
     const send: Core['send'] = (event) => this.#isCurrent(worker) && this.#core().send(event)
     try {
-      await nextTurn()
+      this.#turn = this.#turn.then(() => nextTurn())
+      await this.#turn
       await this.#starting.exit(() => this.#relocate(worker))
       worker.child = await this.#starting.run(worker, () => this.#begin(worker))
       send({ workerStarted: { worker: id, agent: worker.child.id, message: worker.child.message } })

@@ -46,6 +46,7 @@ pub struct Engine {
     timer: Option<Millis>,
     effects: Vec<Effect>,
     drives: IndexMap<DriveId, Drive>,
+    /// In the order of their ids.
     workers: IndexMap<WorkerId, Worker>,
     last_worker: WorkerId,
     /// Every live agent that is a worker or descends from one.
@@ -84,7 +85,17 @@ impl Engine {
     }
 
     pub fn handle(&mut self, now: Millis, event: Event) -> Vec<Effect> {
-        self.advance(now);
+        let changes_nothing_due = matches!(
+            event,
+            Event::WorkerCreated { .. }
+                | Event::WorkerHeard { .. }
+                | Event::WorkerSaid { .. }
+                | Event::ToolCalled { .. }
+                | Event::AgentDisposed { .. }
+        );
+        if !changes_nothing_due {
+            self.advance(now);
+        }
         match event {
             Event::Timer {} => self.timer = None,
             Event::Controlled { drive, control } => self.control(drive, control),
@@ -116,7 +127,7 @@ impl Engine {
             Event::UserAnswered { drive, ticket, answer } => self.user_answered(drive, ticket, answer),
             Event::LeadStepped { drive, through } => self.lead_stepped(drive, through),
         }
-        self.settle()
+        if changes_nothing_due { Vec::new() } else { self.settle() }
     }
 
     fn advance(&mut self, now: Millis) {

@@ -9,8 +9,9 @@ use crate::gate::Supply;
 use crate::journal::{Pause, Status};
 use crate::model::Route;
 
-/// A start costs DSH's event loop tens of milliseconds. More at once would only stall it.
-const STARTS_AT_ONCE: usize = 8;
+/// A start costs DSH's event loop tens of milliseconds. The run ends a task's length after its last start, so starts
+/// need a large share of that loop; more at once would stall it.
+const STARTS_AT_ONCE: usize = 24;
 /// A start that takes longer than this no longer holds up the others.
 const SLOW_START: Millis = 2_000;
 /// When DSH has no slot, we try again as one of our workers ends, or after this long.
@@ -29,6 +30,7 @@ impl Engine {
 
     /// Nested runs go first, since their parents hold slots; then the run with the fewest workers.
     fn next_start(&mut self) -> Option<(DriveId, Option<Route>)> {
+        self.drives.values().find_map(|drive| drive.open_queues().next())?;
         let live = self.workers.len().saturating_sub(self.delegating().len());
         let starting = self.workers.values().filter(|worker| self.is_starting(worker)).count();
         if live >= self.settings.max_concurrent.count() || starting >= STARTS_AT_ONCE {
@@ -91,7 +93,7 @@ impl Engine {
         if let Some((_, retry)) = &mut drive.host_full {
             *retry = now + HOST_FULL_RETRY;
         }
-        self.last_worker = self.last_worker.wrapping_add(1);
+        self.last_worker += 1;
         self.workers.insert(self.last_worker, Worker::new(id, task, route, now));
         self.begin(self.last_worker);
     }

@@ -221,13 +221,17 @@ impl Engine {
         self.drives.values().filter_map(|drive| drive.parent).collect()
     }
 
-    /// Workers whose clock stands still, because all that they do is wait for us.
-    fn waiting(&self) -> IndexSet<WorkerId> {
-        let mut waiting: IndexSet<_> = self.commands.waiting().chain(self.request_owners(false)).collect();
-        for worker in self.request_owners(true).chain(self.commands.running()) {
-            waiting.swap_remove(&worker);
-        }
-        waiting.extend(self.delegating());
+    /// For each worker in turn, whether its clock stands still because all that it does is wait for us.
+    fn waiting(&self) -> Vec<bool> {
+        let mut waiting = vec![false; self.workers.len()];
+        let mut mark = |workers: &mut dyn Iterator<Item = WorkerId>, is_waiting| {
+            for place in workers.filter_map(|worker| self.workers.binary_search_keys(&worker).ok()) {
+                waiting.get_mut(place).into_iter().for_each(|flag| *flag = is_waiting);
+            }
+        };
+        mark(&mut self.commands.waiting().chain(self.request_owners(false)), true);
+        mark(&mut self.commands.running().chain(self.request_owners(true)), false);
+        mark(&mut self.drives.values().filter_map(|drive| drive.parent), true);
         waiting
     }
 
@@ -236,7 +240,11 @@ impl Engine {
             return;
         }
         let waiting = self.waiting();
-        self.workers.iter_mut().filter(|(id, _)| !waiting.contains(*id)).for_each(|(_, w)| w.own_time += passed);
+        self.workers
+            .values_mut()
+            .zip(waiting)
+            .filter(|(_, is_waiting)| !is_waiting)
+            .for_each(|(it, _)| it.own_time += passed);
     }
 
     pub(super) fn expire_workers(&mut self) {
@@ -258,12 +266,11 @@ impl Engine {
     }
 
     pub(super) fn worker_deadline(&self) -> Option<Millis> {
-        let waiting = self.waiting();
-        let deadline = |(id, worker): (&WorkerId, &Worker)| match worker.state {
+        let deadline = |(worker, is_waiting): (&Worker, bool)| match worker.state {
             State::Stopping { until: at, .. } | State::Reopening { at } => Some(at),
-            _ if waiting.contains(id) => None,
+            _ if is_waiting => None,
             _ => Some(self.now + self.settings.worker_timeout_ms.0.saturating_sub(worker.own_time)),
         };
-        self.workers.iter().filter_map(deadline).min()
+        self.workers.values().zip(self.waiting()).filter_map(deadline).min()
     }
 }

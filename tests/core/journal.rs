@@ -6,7 +6,7 @@ use swarm::settings::Settings;
 
 use crate::support::call;
 
-/// Every later release must read this file. Never regenerate it: a new format gets a new sample.
+/// Every later release must read the samples. Never regenerate one: a new format gets new samples.
 const VERSION_1: &str = include_str!("samples/run-v1.jsonl");
 
 #[test]
@@ -14,6 +14,26 @@ fn a_stored_run_of_version_1_opens_whole() {
     let run = journal::read(VERSION_1.as_bytes()).unwrap().unattended();
     assert_eq!(run.status, Status::Paused(Pause::Crashed));
     insta::assert_snapshot!(report::results(&run));
+}
+
+#[test]
+fn so_does_one_with_stages_worktrees_and_a_synthesis() {
+    let run = journal::read(include_bytes!("samples/stages-v1.jsonl")).unwrap();
+    assert_eq!((run.merged(), run.output_file.as_deref(), run.outputs.len()), (Some(2), Some("out.csv"), 1));
+    insta::assert_snapshot!(report::results(&run));
+}
+
+#[test]
+fn so_does_a_team() {
+    let team = journal::read(include_bytes!("samples/team-v1.jsonl")).unwrap().team.unwrap();
+    assert!(team.is_terminated && team.names.keys().eq(["a", "b", "c", "评审"]));
+    assert_eq!((team.context.len(), team.memories.len(), team.questions.len()), (1, 1, 3));
+    assert_eq!(team.chat.map(|chat| chat.turns.len()), Some(5));
+    let lines = team
+        .messages
+        .iter()
+        .map(|it| format!("{} > {}: {} {:?}\n", it.letter.from, it.letter.to, it.letter.content, it.delivery));
+    insta::assert_snapshot!(lines.collect::<String>());
 }
 
 #[test]

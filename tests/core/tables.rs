@@ -22,6 +22,7 @@ fn a_table_reads_the_same_however_it_was_saved() {
         "id\tfull name\r007\tLovelace, Ada\r1,50\t\"A \"\"b\"\"\nc\"\r",
         "sep=;\r\nid;full name\n007;Lovelace, Ada\n1,50;\"A \"\"b\"\"\nc\"\n",
         "People;;\n;;\n id ; full name ;\n007;Lovelace, Ada;\n\n;;\n1,50;\"A \"\"b\"\"\nc\";\n;;\n",
+        "```csv\nid; full name\n007; Lovelace, Ada\n1,50;\"A \"\"b\"\"\nc\"\n```\n",
         "People, by id\n\nid;full name\n007;Lovelace, Ada\n1,50;\"A \"\"b\"\"\nc\"\n",
     ] {
         for wanted in [&["full name"][..], &[]] {
@@ -60,6 +61,7 @@ fn an_ambiguous_file_gets_its_cause_and_line() {
         ("a.csv", "a,b\n1,2\n3,4,5\n6,7\n", "line 3 has 3 fields"),
         ("a.csv", "a,b\n1,\"2\n3,4\n", "line 2 is never closed"),
         ("a.csv", "a,b;c\n1,2;3\n4,5;6\n", "could be separated by"),
+        ("a.csv", "a, b\n1, \"2\"\n", "line 2 has a space"),
         ("a.csv", "Id,id\n1,2\n", "two columns named"),
         ("a.csv", "PK\u{3}\u{4}\0\0", "binary"),
         ("a.jsonl", "{\"a\":1}\n{\"a\":}\n", "line 2 is not valid JSON"),

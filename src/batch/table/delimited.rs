@@ -78,6 +78,11 @@ fn table(text: &str, delimiter: u8, titles: usize) -> Result<Table, Problem> {
         return Err(Problem::OpenQuote(line(&last)));
     }
     let Some((header, body)) = rows.split_first() else { return Ok(Table::default()) };
+    // A header such as `a, b, c` shows that the space belongs to the delimiter.
+    let is_padded = header.len() > 1 && header.iter().skip(1).all(|name| name.starts_with(' '));
+    if let Some(row) = body.iter().find(|row| is_padded && row.iter().any(|field| field.starts_with(" \""))) {
+        return Err(Problem::PaddedQuote(line(row)));
+    }
     if let Some(row) = body.iter().find(|row| extent(row) > header.len()) {
         return Err(Problem::Ragged {
             line: line(row),
@@ -94,7 +99,10 @@ fn table(text: &str, delimiter: u8, titles: usize) -> Result<Table, Problem> {
     let (places, columns): (Vec<usize>, Vec<String>) = header.iter().enumerate().filter_map(name).unzip();
     check_columns(&columns)?;
     let item = |row: &StringRecord| {
-        let cells = places.iter().map(|&at| row.get(at).unwrap_or_default().replace("\r\n", "\n").into());
+        let cells = places.iter().map(|&at| {
+            let field = row.get(at).unwrap_or_default();
+            field.strip_prefix(' ').filter(|_| is_padded && at > 0).unwrap_or(field).replace("\r\n", "\n").into()
+        });
         Value::Object(columns.iter().cloned().zip(cells).collect::<Map<_, _>>()).to_string()
     };
     Ok(Table { items: body.iter().map(item).collect(), columns, skipped: titles })

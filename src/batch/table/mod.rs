@@ -50,6 +50,8 @@ pub enum Problem {
     Ragged { line: u64, found: usize, expected: usize, delimiter: char },
     #[error("a quote that opens in the row at line {0} is never closed. Close it, or double it")]
     OpenQuote(u64),
+    #[error("line {0} has a space between a delimiter and a quote, so the quote does not count. Remove the space")]
+    PaddedQuote(u64),
     #[error("its fields could be separated by {0:?} or by {1:?}. Add a first line such as sep={0}")]
     Delimiter(char, char),
 }
@@ -57,7 +59,7 @@ pub enum Problem {
 /// `wanted` are the columns that the template names, which also tell a header from a title above it.
 pub fn read(name: &str, file: &FileText, wanted: &[String]) -> Result<Table, Problem> {
     check_encoding(file)?;
-    let text = file.text.trim_start_matches('\u{feff}');
+    let text = unfenced(file.text.trim_start_matches('\u{feff}'));
     match name.rsplit_once('.').map(|(_, extension)| extension.to_lowercase()).as_deref() {
         Some("json" | "jsonl" | "ndjson") => json::read(text),
         Some("csv" | "tsv") => delimited::read(text, wanted),
@@ -68,6 +70,12 @@ pub fn read(name: &str, file: &FileText, wanted: &[String]) -> Result<Table, Pro
             Ok(Table { items: lines.map(Into::into).collect(), ..Table::default() })
         }
     }
+}
+
+/// A file pasted from a chat keeps its code fence. The fence's first line stays, empty, so that line numbers hold.
+fn unfenced(text: &str) -> &str {
+    let inside = text.trim().strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
+    inside.map_or(text, |inside| inside.trim_start_matches(char::is_alphanumeric))
 }
 
 /// Western text in a legacy encoding can pass for GB18030, but then its Han characters stand alone inside words.
