@@ -44,10 +44,11 @@ const BEGINNING_MS = 3
 const isOurs = (url: string) => /swarm-\w+-(views\.js|core\.wasm)|^wasm:/.test(url)
 
 /**
- * Samples the main thread while `action` runs, and gives our longest task. A stretch of script that our code begins
- * counts whole, with React's work. In one that DSH begins, only our own code counts.
+ * Samples the main thread while `action` runs, and gives our longest task and the sum of all. A
+ * stretch of script that our code begins counts whole, with React's work. In one that DSH begins, only our own code
+ * counts.
  */
-export async function longestTask(page: Page, action: () => Promise<unknown>) {
+export async function ourTasks(page: Page, action: () => Promise<unknown>) {
   const session = await page.context().newCDPSession(page)
   await session.send('Profiler.enable')
   await session.send('Profiler.start')
@@ -57,7 +58,7 @@ export async function longestTask(page: Page, action: () => Promise<unknown>) {
   const ours = new Set(profile.nodes.filter((node) => isOurs(node.callFrame.url)).map((node) => node.id))
   for (const id of ours) for (const child of nodes.get(id)?.children ?? []) ours.add(child)
 
-  let [longest, whole, own, isOurTask] = [0, 0, 0, false]
+  let [longest, total, whole, own, isOurTask] = [0, 0, 0, 0, false]
   profile.samples?.forEach((id, at) => {
     if (['(idle)', '(program)'].includes(nodes.get(id)?.callFrame.functionName ?? '')) {
       ;[whole, own, isOurTask] = [0, 0, false]
@@ -67,7 +68,8 @@ export async function longestTask(page: Page, action: () => Promise<unknown>) {
     isOurTask ||= ours.has(id) && whole < BEGINNING_MS
     whole += ms
     own += ours.has(id) ? ms : 0
+    total += isOurTask || ours.has(id) ? ms : 0
     longest = Math.max(longest, isOurTask ? whole : own)
   })
-  return longest
+  return { longest, total }
 }

@@ -8,7 +8,7 @@ import { launch, newContext, openSession } from '../tests/gui/browser.ts'
 import type { Host } from '../tests/rig/hosts.ts'
 import { lead } from '../tests/rig/scripts.ts'
 import { Web } from '../tests/rig/web.ts'
-import { countStreamBytes, longestTask, watchEndings } from './gui-probe.ts'
+import { countStreamBytes, ourTasks, watchEndings } from './gui-probe.ts'
 import { table } from './report.ts'
 
 const SMALL_RUN = 60
@@ -69,9 +69,9 @@ async function browse(page: Page) {
 async function largeRun(bench: Bench, tasks: number) {
   await bench.dsh.updateSettings({ maxConcurrent: 4 })
   const { page, finish, bytesPerTask } = await stage(bench, tasks, 100)
-  const live = await longestTask(page, finish)
+  const { longest: live } = await ourTasks(page, finish)
   const bytes = bytesPerTask()
-  const stored = await longestTask(page, () => page.reload().then(() => browse(page)))
+  const { longest: stored } = await ourTasks(page, () => page.reload().then(() => browse(page)))
   return { live, stored, bytes }
 }
 

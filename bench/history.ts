@@ -1,6 +1,8 @@
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 
+export const WORDS = 'A message of about the usual length, with a finding and the reason for it. '.repeat(3)
+
 /**
  * Lengthens a stored team to about this many messages, by repeating the facts of its last exchange: a message that the
  * lead waited on, the role's turn, and the reply. DSH must not be running.

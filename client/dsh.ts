@@ -59,10 +59,16 @@ interface Child {
 export interface Services {
   configForms: { get(row: string): SettingsScope }
   connection: { api?: { llm?: { models(request: object): Promise<{ result: { value?: { groups: ModelGroup[] } } }> } } }
-  locale: { register(namespace: string, texts: object): Disposer }
+  locale: { register(namespace: string, texts: object): Disposer; bind(namespace: string): Translate }
   'remote.session': { modelCatalog(): Promise<{ value?: { groups: ModelGroup[] } }> }
   sessions: {
-    list: { getSnapshot(): { subagentsByParent?: Record<string, { entries: { id: string; mode: string }[] }> } }
+    list: {
+      subscribe(listener: () => void): () => void
+      getSnapshot(): {
+        byId: Record<string, { running?: boolean } | undefined>
+        subagentsByParent?: Record<string, { entries: { id: string; mode: string }[] }>
+      }
+    }
     refreshSubagents?(parent: string): Promise<void>
     openSubagent?(child: Child): void
   }

@@ -1,9 +1,20 @@
-import type { Coded } from '../generated/core.js'
+import type { Coded, Usage } from '../generated/core.js'
 import { isKey, type Translate } from './locale/index.ts'
 
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 })
 
 export const amount = (count: number) => compact.format(count)
+
+export const usageText = (t: Translate, { input, cached, output }: Usage) =>
+  t('usage', { input: amount(input), cached: amount(cached), output: amount(output) })
+
+export const clock = (at: number) => new Date(at).toTimeString().slice(0, 8)
+
+export function utcOffset(at: number) {
+  const minutes = -new Date(at).getTimezoneOffset()
+  const [hours, rest] = [Math.floor(Math.abs(minutes) / 60), Math.abs(minutes) % 60]
+  return `UTC${minutes < 0 ? '−' : '+'}${hours}${rest ? `:${rest}` : ''}`
+}
 
 export function duration(t: Translate, ms: number) {
   const s = Math.round(ms / 1000)

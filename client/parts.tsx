@@ -1,10 +1,54 @@
 import type { ButtonHTMLAttributes, ReactNode } from 'react'
 import { Icon, type IconName } from './icons.tsx'
+import type { Translate } from './locale/index.ts'
 
-export const Heading = ({ title, children, actions }: { title: string; children: ReactNode; actions?: ReactNode }) => (
+interface HeadingProps {
+  title: string
+  icon?: IconName
+  children?: ReactNode
+  actions?: ReactNode
+}
+
+export const Empty = ({ title, icon = 'swarm', children }: Omit<HeadingProps, 'actions'>) => (
+  <div className="swarm-void" role="status">
+    <Icon name={icon} />
+    <b>{title}</b>
+    {children}
+  </div>
+)
+
+/** Names with their values. One without a value is left out. */
+export const Facts = ({ facts }: { facts: (string | null | undefined)[][] }) => (
+  <dl className="swarm-pairs">
+    {facts.map(
+      ([name, value]) =>
+        value && (
+          <div key={name}>
+            <dt>{name}</dt>
+            <dd>{value}</dd>
+          </div>
+        ),
+    )}
+  </dl>
+)
+
+export const Search = ({ t, text, onChange }: { t: Translate; text: string; onChange(text: string): void }) => (
+  <label className="swarm-search">
+    <Icon name="search" />
+    <input
+      type="search"
+      aria-label={t('filterText')}
+      placeholder={t('filter')}
+      value={text}
+      onChange={(event) => onChange(event.target.value)}
+    />
+  </label>
+)
+
+export const Heading = ({ title, icon = 'swarm', children, actions }: HeadingProps) => (
   <header className="swarm-heading">
     <span className="swarm-mark">
-      <Icon name="swarm" />
+      <Icon name={icon} />
     </span>
     <div className="swarm-titles">
       <h3 title={title}>{title}</h3>

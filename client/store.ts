@@ -1,8 +1,8 @@
 // Lends the core's `Viewer` what it needs of the page, and tells React when to draw. One store per session.
 
-import { useEffect, useSyncExternalStore } from 'react'
+import { useEffect, useState, useSyncExternalStore } from 'react'
 import { Viewer } from '../generated/core.js'
-import type { Order } from '../pkg-js/web/protocol.ts'
+import type { Listed, Order } from '../pkg-js/web/protocol.ts'
 import { claimStream } from './pages.ts'
 import { describe, request, urlOf } from './request.ts'
 
@@ -98,6 +98,21 @@ export function useStore(session: string) {
     return () => clearTimeout(timer)
   }, [store])
   return store
+}
+
+let lastCard = 0
+
+/** A place on the session's board for as long as the component is mounted. With `listed`, it follows that. */
+export function useCardId(store: Store, listed?: Listed) {
+  const [card] = useState(() => ++lastCard)
+  const { id, stamp } = listed ?? {}
+  useEffect(() => {
+    if (!id || !stamp) return
+    store.viewer.follow(card, id)
+    store.changed()
+  }, [store, card, id, stamp])
+  useEffect(() => () => store.viewer.hide(card), [store, card])
+  return card
 }
 
 const SESSIONS_KEPT = 4

@@ -3,12 +3,15 @@ import { randomUUID } from 'node:crypto'
 import { join } from 'node:path'
 import type { Script } from '../tests/model/types.ts'
 import type { Host } from '../tests/rig/hosts.ts'
-import { isLead, toolResultsOf } from '../tests/rig/scripts.ts'
+import { isLead, roleOf, toolResultsOf } from '../tests/rig/scripts.ts'
 import { Web } from '../tests/rig/web.ts'
 import { pathOf, reader, survey } from './scripted.ts'
+import { role, teamSteps } from './team.ts'
 
 /** One file in this many fails, once, so that there is something to retry. */
 const FAILS_EVERY = 30
+
+const CLOSING = 'The card has every answer, and Conversation Flow has the team. I am a script, and can say no more.'
 
 /** Starts DSH with an empty session, which the first page will show. `begin` starts the run in it. */
 export async function stage(host: Host, files: Record<string, string>, title?: string) {
@@ -16,8 +19,8 @@ export async function stage(host: Host, files: Record<string, string>, title?: s
   const doomed = new Set(items.filter((_, index) => index % FAILS_EVERY === 2))
   const read = reader(() => 1000 + Math.random() * 3000)
   const script: Script = (request) => {
-    if (isLead(request))
-      return request.step === 0 ? batch : 'The card has every answer. I am a script, and can say no more.'
+    if (isLead(request)) return [batch, ...teamSteps][request.step] ?? CLOSING
+    if (roleOf(request)) return role(request)
     const fails = toolResultsOf(request).length > 0 && doomed.delete(pathOf(request))
     return fails ? { status: 400, message: 'A scripted failure: a retry will succeed' } : read(request)
   }
@@ -36,7 +39,8 @@ export async function stage(host: Host, files: Record<string, string>, title?: s
 
 export async function guiDemo(host: Host, files: Record<string, string>, opensBrowser: boolean) {
   const { dsh, preface, begin } = await stage(host, files)
-  console.log(`${preface}A few tasks fail once, for you to retry. Each new session runs the batch again.
+  console.log(`${preface}A few tasks fail once, for you to retry. Then a team meets, in the Conversation Flow tab.
+Each new session runs both again.
 
   ${dsh.url}
 

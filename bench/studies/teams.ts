@@ -2,11 +2,9 @@ import { runFolders } from '../../tests/e2e/support.ts'
 import type { Host } from '../../tests/rig/hosts.ts'
 import { call, isLead } from '../../tests/rig/scripts.ts'
 import { Web } from '../../tests/rig/web.ts'
-import { lengthenTeam } from '../history.ts'
+import { lengthenTeam, WORDS } from '../history.ts'
 import { median, PROBE, probed } from '../probe.ts'
 import type { Finding, Study } from './study.ts'
-
-const WORDS = 'A message of about the usual length, with a finding and the reason for it. '.repeat(3)
 
 /** A stored team of this size is reopened, and then gets 20 calls of each of these. */
 async function run(host: Host, messages: number) {

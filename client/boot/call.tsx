@@ -1,8 +1,9 @@
 // A tool call's card: the live one where that can be had, and otherwise the plain result with the reason.
 
 import { memo, type ReactNode, useMemo } from 'react'
-import type { CallBlock, Content, Context, SlotProps } from '../dsh.ts'
+import type { CallBlock, Context, SlotProps } from '../dsh.ts'
 import { Heading, Notice } from '../parts.tsx'
+import { objectIn, rawArgumentsOf, resultOf } from './block.ts'
 import { useViews } from './loader.ts'
 import { Boundary } from './slot.tsx'
 
@@ -17,25 +18,15 @@ export interface CallProps extends SlotProps {
   plain(problem?: string, retry?: () => void): ReactNode
 }
 
-const textOf = (content: Content[] = []): string => content.map((it) => it.text ?? textOf(it.content)).join('')
-
-function titleOf(args = '') {
-  try {
-    const { description } = JSON.parse(args)
-    return typeof description === 'string' ? description : ''
-  } catch {
-    return ''
-  }
-}
-
 /** DSH draws its chat again whenever any worker changes. */
 export const CallCard = memo(Call)
 
 function Call({ block, ...props }: { ctx: Context; callId: string; block: CallBlock } & SlotProps) {
   const { t } = props
-  const args = block.argsRaw ?? block.call?.argsRaw
-  const title = useMemo(() => titleOf(args), [args]) || t('run')
-  const result = block.kind ? textOf(block.content) : undefined
+  const args = rawArgumentsOf(block)
+  const { description } = useMemo(() => objectIn(args), [args])
+  const title = (typeof description === 'string' && description) || t('run')
+  const result = resultOf(block)
   const isRefused = result !== undefined && !result.includes('<run id=') && !CUT_OFF.includes(block.error?.code ?? '')
   const waiting = t(result === undefined ? 'starting' : 'loading')
   const plain: CallProps['plain'] = (problem, retry) => (

@@ -1,30 +1,31 @@
 import { memo, useEffect, useMemo, useState } from 'react'
 import type { Summary } from '../../generated/core.js'
+import type { Listed } from '../../pkg-js/web/protocol.ts'
 import type { CallProps } from '../boot/call.tsx'
 import { openChild } from '../dsh.ts'
 import { describe } from '../request.ts'
-import { type Store, useStore } from '../store.ts'
+import { type Store, useCardId, useStore } from '../store.ts'
 import { Grid } from './grid.tsx'
 import { List } from './list.tsx'
 import { type Card, CardContext, isLive, useChoices } from './model.ts'
 import { Notices } from './notices.tsx'
+import { Row } from './row.tsx'
 import { Toolbar } from './toolbar.tsx'
 import { Figures, Top } from './top.tsx'
 
 /** From this many tasks on, the list no longer shows them all at a glance. */
 const GRID_FROM = 16
 
-let lastId = 0
-
-export function RunCard({ ctx, sessionId, callId, result, plain, t }: CallProps) {
+/** In the Conversation Flow tab it has `listed` in place of a call. */
+export function RunCard({ ctx, sessionId, callId, result, plain, t, listed }: CallProps & { listed?: Listed }) {
   const store = useStore(sessionId)
   const { viewer } = store
-  const [id] = useState(() => ++lastId)
+  const id = useCardId(store, listed)
   useEffect(() => {
+    if (!callId) return
     viewer.show(id, callId, result)
     store.changed()
   }, [store, viewer, id, callId, result])
-  useEffect(() => () => viewer.hide(id), [viewer, id])
 
   const json = viewer.summary(id)
   const summary = useMemo<Summary | undefined>(() => json && JSON.parse(json), [json])
@@ -65,7 +66,16 @@ const Drawn = memo(({ ctx, t, store, id, callId, summary, problem }: DrawnProps)
     action.catch((error) => setRefusal(describe(error)))
   }
   const isFolded = choices.isFolded ?? summary.isSuperseded
+  const hasAnswers = summary.counts[0] > 0
+  // biome-ignore lint/correctness/useExhaustiveDependencies: this reads every answer, so it must not run for each
+  const fields = useMemo<string[]>(
+    () => (summary.isStructured ? JSON.parse(store.viewer.fields(id) ?? '[]') : []),
+    [summary.mood, hasAnswers],
+  )
+  const usual = fields.length > 0 ? 'table' : 'list'
   const card: Card = {
+    fields,
+    view: choices.view ?? (callId ? usual : 'timeline'),
     t,
     store,
     summary,
@@ -88,6 +98,11 @@ const Drawn = memo(({ ctx, t, store, id, callId, summary, problem }: DrawnProps)
         {!isFolded && <Figures />}
         {!isFolded && summary.cells.length >= GRID_FROM && <Grid />}
         <Notices problem={problem} refusal={refusal} />
+        {!isFolded && summary.synthesis != null && (
+          <div className="swarm-synthesis">
+            <Row index={summary.synthesis} />
+          </div>
+        )}
         {!isFolded && <Toolbar />}
         {!isFolded && <List />}
       </section>

@@ -1,10 +1,10 @@
-import { MarkdownText, writeClipboard } from '@deepseek-ai/dsh-client-ui-primitives'
-import { useEffect, useMemo, useState } from 'react'
+import { useEffect, useState } from 'react'
 import type { Answer, RowView } from '../../generated/core.js'
-import { Boundary } from '../boot/slot.tsx'
-import { amount, duration, explain } from '../format.ts'
-import { Button, IconButton } from '../parts.tsx'
+import { duration, explain, usageText } from '../format.ts'
+import { CopyButton, Markdown } from '../markdown.tsx'
+import { Button } from '../parts.tsx'
 import { describe, request } from '../request.ts'
+import { Files } from './files.tsx'
 import { useCard } from './model.ts'
 
 /** The stream carries only the start of each text, so the whole is fetched, and again when the task ends. */
@@ -31,22 +31,13 @@ export function Expansion({ row }: { row: RowView }) {
   const { t, openWorker } = useCard()
   const { answer, problem } = useAnswer(row)
   const { worker, usage, model, requests, time, waited } = row
-  const [copyLabel, copiedLabel, footnotes] = [t('copy'), t('copied'), t('footnotes')]
-  const labels = useMemo(() => ({ code: { copyLabel, copiedLabel }, footnotes }), [copyLabel, copiedLabel, footnotes])
-  const [isCopied, setCopied] = useState(false)
-  const copy = (text: string) =>
-    writeClipboard(text).then(
-      (done) => setCopied(done !== false),
-      () => {},
-    )
   const cause = problem ?? (row.cause && explain(t, [row.cause[0], answer?.cause ?? row.cause[1]]))
   const facts = [
     model,
     time > 0 && duration(t, time),
     waited >= 1000 && `${t('waited')} ${duration(t, waited)}`,
     requests > 0 && t('requests', { count: requests }),
-    requests > 0 &&
-      t('usage', { input: amount(usage.input), cached: amount(usage.cached), output: amount(usage.output) }),
+    requests > 0 && usageText(t, usage),
   ]
   return (
     <div className="swarm-expansion">
@@ -55,23 +46,14 @@ export function Expansion({ row }: { row: RowView }) {
       )}
       {cause && <p className="swarm-cause">{cause}</p>}
       {answer?.text ? (
-        <div className="swarm-answer">
-          <Boundary fallback={() => <pre className="swarm-plain">{answer.text}</pre>}>
-            <MarkdownText text={answer.markdown} labels={labels} codeLabels={labels.code} />
-          </Boundary>
-        </div>
+        <Markdown t={t} text={answer.markdown} />
       ) : (
         !cause && <p className="swarm-facts">{t(answer ? 'noAnswer' : 'loading')}</p>
       )}
+      <Files row={row} />
       <footer>
         <p className="swarm-facts">{facts.filter(Boolean).join(' · ')}</p>
-        {answer?.text && (
-          <IconButton
-            icon={isCopied ? 'completed' : 'copy'}
-            label={isCopied ? copiedLabel : t('copyAnswer')}
-            onClick={() => copy(answer.text)}
-          />
-        )}
+        {answer?.text && <CopyButton t={t} label={t('copyAnswer')} text={answer.text} />}
         {worker && <Button icon="open" label={t('openSession')} onClick={() => openWorker(worker)} />}
       </footer>
     </div>

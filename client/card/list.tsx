@@ -1,15 +1,17 @@
 import { useVirtualizer } from '@tanstack/react-virtual'
-import { type KeyboardEvent, memo, useCallback, useEffect, useRef } from 'react'
+import { Fragment, type KeyboardEvent, memo, useCallback, useEffect, useRef } from 'react'
 import { duration } from '../format.ts'
-import { bitOf, type Choices, useCard } from './model.ts'
+import { bitOf, type Choices, useCard, type View } from './model.ts'
 import { Row } from './row.tsx'
+import { Table } from './table.tsx'
 
-const HEIGHT = { list: 49, timeline: 26, most: 368 }
+const HEIGHT = { list: 49, timeline: 26, table: 33, most: 368 }
 const FOLLOW_MS = 1500
 
 export function List() {
-  const { t, choices, choose, matching, summary } = useCard()
-  const { isTimeline, isSteered, target } = choices
+  const { t, choices, choose, matching, summary, view } = useCard()
+  const { isSteered, target } = choices
+  const isTimeline = view === 'timeline'
   const tasks = matching(choices.states, choices.text)
   const scroller = useRef<HTMLElement>(null)
 
@@ -18,7 +20,7 @@ export function List() {
   const atWork = matching(bitOf('running') | bitOf('waiting'))
   const front = tasks.indexOf(atWork[atWork.length >> 1])
   const top = useRef(0)
-  top.current = Math.max(front - 3, 0) * (isTimeline ? HEIGHT.timeline : HEIGHT.list)
+  top.current = Math.max(front - 3, 0) * HEIGHT[view]
   const isFollowing = front >= 0 && !isSteered
   useEffect(() => {
     const follow = () => scroller.current?.matches(':hover') || scroller.current?.scrollTo({ top: top.current })
@@ -27,8 +29,9 @@ export function List() {
   }, [isFollowing])
 
   if (tasks.length === 0) return <p className="swarm-empty">{t('noMatch')}</p>
+  const Frame = view === 'table' ? Table : Fragment
   return (
-    <>
+    <Frame>
       {isTimeline && (
         <div className="swarm-axis" aria-hidden="true">
           <span>
@@ -43,7 +46,7 @@ export function List() {
       )}
       {/* The key drops the heights that were measured in the other view. */}
       <section
-        key={`${isTimeline}`}
+        key={view}
         className="swarm-list"
         aria-label={t('tasks')}
         ref={scroller}
@@ -52,16 +55,16 @@ export function List() {
         onPointerDown={takeOver}
         onFocus={takeOver}
       >
-        <StillRows {...{ tasks, isTimeline, target }} />
+        <StillRows {...{ tasks, view, target }} />
       </section>
-    </>
+    </Frame>
   )
 }
 
 /** Then the page's layout is clean, and reading it costs nothing. */
 const afterPaint = (action: () => void) => requestAnimationFrame(() => setTimeout(action))
 
-type RowsProps = Pick<Choices, 'isTimeline' | 'target'> & { tasks: Uint32Array }
+type RowsProps = Pick<Choices, 'target'> & { view: View; tasks: Uint32Array }
 
 /** The virtualiser forces a layout of the whole page each time it renders, so news of a row must not reach it. */
 const StillRows = memo(
@@ -70,9 +73,9 @@ const StillRows = memo(
     a.target === b.target && a.tasks.length === b.tasks.length && a.tasks.every((task, at) => task === b.tasks[at]),
 )
 
-function Rows({ tasks, isTimeline, target }: RowsProps) {
+function Rows({ tasks, view, target }: RowsProps) {
   const rows = useRef<HTMLUListElement>(null)
-  const height = isTimeline ? HEIGHT.timeline : HEIGHT.list
+  const height = HEIGHT[view]
   const list = useVirtualizer({
     count: tasks.length,
     getScrollElement: () => rows.current?.parentElement ?? null,

@@ -9,12 +9,14 @@ export const STATES: State[] = ['completed', 'failed', 'aborted', 'running', 'wa
 
 export const bitOf = (state: State) => 1 << STATES.indexOf(state)
 
+export type View = 'list' | 'timeline' | 'table'
+
 /** What the user has chosen on a card. */
 export interface Choices {
   isFolded?: boolean
   states: number
   text: string
-  isTimeline: boolean
+  view?: View
   /** The user has taken over the list's scrolling. */
   isSteered?: boolean
   expanded: number[]
@@ -27,6 +29,9 @@ export interface Card {
   t: Translate
   store: Store
   summary: Summary
+  /** The columns of its structured answers. */
+  fields: string[]
+  view: View
   choices: Choices
   choose(changes: Partial<Choices>): void
   matching(states: number, text?: string): Uint32Array
@@ -51,7 +56,7 @@ const remembered = new Map<string, Choices>()
 
 /** Choices outlive the card, which DSH unmounts whenever another tab is chosen. */
 export function useChoices(key: string) {
-  const [choices, set] = useState(remembered.get(key) ?? { states: 0, text: '', isTimeline: false, expanded: [] })
+  const [choices, set] = useState(remembered.get(key) ?? { states: 0, text: '', expanded: [] })
   const choose = (changes: Partial<Choices>) =>
     set((before) => {
       remembered.set(key, { ...before, ...changes, target: undefined })

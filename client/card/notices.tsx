@@ -24,7 +24,8 @@ export function Notices({ problem, refusal }: { problem?: string; refusal?: stri
 }
 
 function Details() {
-  const { t, summary, matching, row, order } = useCard()
+  const { t, summary, matching, row, order, choose } = useCard()
+  const { overlaps } = summary
   const failed = [...matching(bitOf('failed'))]
   const example = failed.length > 0 ? row(failed[0]) : undefined
   const retry = { label: t('retryFailed'), run: () => order({ retry: failed }) }
@@ -40,6 +41,11 @@ function Details() {
           {note}
         </Notice>
       ))}
+      {overlaps.length > 0 && (
+        <Notice tone="warn" action={{ label: t('showRows'), run: () => choose({ states: 0, text: overlaps[0][0] }) }}>
+          <b>{t('overlaps')}</b> <small>{overlaps.map(([path, workers]) => `${path} (${workers})`).join(', ')}</small>
+        </Notice>
+      )}
       {example && (
         <Notice tone="failed" action={summary.isElsewhere ? undefined : retry}>
           <b>{t('failedCount', { count: failed.length })}</b>{' '}

@@ -4,24 +4,37 @@ import { Icon } from '../icons.tsx'
 import { isKey, type Translate } from '../locale/index.ts'
 import { IconButton } from '../parts.tsx'
 import { Expansion } from './expansion.tsx'
+import { Tags } from './files.tsx'
 import { useCard } from './model.ts'
+import { Cells } from './table.tsx'
 
-function subtitle(t: Translate, { state, doing, cause, preview }: RowView) {
+function subtitle(t: Translate, { state, doing, cause, preview, cells }: RowView) {
   if (cause) return explain(t, cause)
   if (doing && typeof doing === 'object') return `${doing.tool.name} ${doing.tool.subject}`
   const key = `doing.${doing}`
   if (isKey(key)) return t(key)
+  if (cells.length > 0) return cells.map((cell) => cell.join(': ')).join(' · ')
   return state === 'completed' ? preview : t(state)
 }
 
 export function Row({ index }: { index: number }) {
-  const { t, choices, choose, row: rowAt } = useCard()
+  const { t, choices, choose, row: rowAt, summary, view: listView } = useCard()
   const row = rowAt(index)
-  const { item, state, usage } = row
-  const isExpanded = choices.expanded.includes(index)
+  const { state, usage } = row
+  const isSynthesis = index === summary.synthesis
+  const [item, view] = isSynthesis ? [t('synthesis'), 'list'] : [row.item, listView]
+  const isToggled = choices.expanded.includes(index)
+  // A finished synthesis is what the run was for, so it starts open.
+  const isExpanded = isToggled !== (isSynthesis && state === 'completed')
   const toggle = () =>
-    choose({ expanded: isExpanded ? choices.expanded.filter((it) => it !== index) : [...choices.expanded, index] })
+    choose({ expanded: isToggled ? choices.expanded.filter((it) => it !== index) : [...choices.expanded, index] })
   const tokens = usage.input + usage.output
+  const said = (
+    <span className="swarm-subtitle">
+      <Tags row={row} />
+      {isExpanded && !row.doing ? t(state) : subtitle(t, row)}
+    </span>
+  )
   return (
     <div className="swarm-row" data-state={state} data-task={index}>
       <button type="button" className="swarm-line" aria-expanded={isExpanded} onClick={toggle}>
@@ -30,20 +43,20 @@ export function Row({ index }: { index: number }) {
           {item}
         </span>
         <span className="swarm-unseen">{t(state)}</span>
-        {choices.isTimeline ? (
-          <Timeline row={row} />
-        ) : (
+        {view === 'timeline' && <Timeline row={row} />}
+        {view === 'table' && (row.cells.length > 0 ? <Cells row={row} /> : said)}
+        {view === 'list' && (
           <>
             <span className="swarm-cost">
               {row.time > 0 && <span>{duration(t, row.time)}</span>}
               {tokens > 0 && <span>{t('tokenCount', { count: amount(tokens) })}</span>}
             </span>
-            <span className="swarm-subtitle">{isExpanded && !row.doing ? t(state) : subtitle(t, row)}</span>
+            {said}
             <span className="swarm-model">{row.model}</span>
           </>
         )}
       </button>
-      {!choices.isTimeline && <Control row={row} />}
+      {view !== 'timeline' && !isSynthesis && <Control row={row} />}
       {isExpanded && <Expansion row={row} />}
     </div>
   )

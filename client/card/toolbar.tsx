@@ -1,9 +1,8 @@
-import { Icon } from '../icons.tsx'
-import { IconButton } from '../parts.tsx'
+import { IconButton, Search } from '../parts.tsx'
 import { bitOf, countOf, STATES, useCard } from './model.ts'
 
 export function Toolbar() {
-  const { t, summary, choices, choose } = useCard()
+  const { t, summary, choices, choose, fields, view } = useCard()
   const isChosen = (bit: number) => (choices.states & bit) > 0
   const offered = STATES.filter((state) => countOf(summary, state) > 0 || isChosen(bitOf(state)))
   return (
@@ -22,21 +21,20 @@ export function Toolbar() {
           </button>
         ))}
       </fieldset>
-      <label className="swarm-search">
-        <Icon name="search" />
-        <input
-          type="search"
-          aria-label={t('filterText')}
-          placeholder={t('filter')}
-          value={choices.text}
-          onChange={(event) => choose({ text: event.target.value })}
+      <Search t={t} text={choices.text} onChange={(text) => choose({ text })} />
+      {fields.length > 0 && (
+        <IconButton
+          icon="table"
+          label={t('table')}
+          aria-pressed={view === 'table'}
+          onClick={() => choose({ view: view === 'table' ? 'list' : 'table' })}
         />
-      </label>
+      )}
       <IconButton
         icon="timeline"
         label={t('timeline')}
-        aria-pressed={choices.isTimeline}
-        onClick={() => choose({ isTimeline: !choices.isTimeline })}
+        aria-pressed={view === 'timeline'}
+        onClick={() => choose({ view: view === 'timeline' ? 'list' : 'timeline' })}
       />
     </div>
   )

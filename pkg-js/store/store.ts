@@ -59,8 +59,12 @@ export class Store {
     this.folder = folder
   }
 
+  journalPath(id: string) {
+    return join(this.folder, id, JOURNAL)
+  }
+
   has(id: string) {
-    return existsSync(join(this.folder, id, JOURNAL))
+    return existsSync(this.journalPath(id))
   }
 
   /** Locks a run, new or old. Gives nothing if it is being driven, here or in another process. */
@@ -101,7 +105,7 @@ export class Store {
     if (held) return held.read()
     // The lock first: a run that closes between the two reads must not look crashed.
     const isAttended = isLocked(join(this.folder, id, LOCK))
-    return { id, isAttended, journal: await readFile(join(this.folder, id, JOURNAL)) }
+    return { id, isAttended, journal: await readFile(this.journalPath(id)) }
   }
 
   async named(prefix: string) {
@@ -111,7 +115,7 @@ export class Store {
 
   /** The ids of all batch runs, the last one written to first. */
   async ids() {
-    const written = async (id: string) => ({ id, at: (await stat(join(this.folder, id, JOURNAL))).mtimeMs })
+    const written = async (id: string) => ({ id, at: (await stat(this.journalPath(id))).mtimeMs })
     const runs = await Promise.all((await this.named('run-')).map(written))
     return runs.sort((a, b) => b.at - a.at).map((run) => run.id)
   }

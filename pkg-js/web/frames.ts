@@ -58,7 +58,12 @@ async function resolve(scope: Scope, key: string) {
   const { swarm, session } = scope
   const [kind, ...rest] = key.split(':')
   if (kind === 'run') {
-    const [run, cursor] = [await scope.find(rest[0]), Number(rest[1])]
+    const [id, cursor] = [rest[0], Number(rest[1]) >>> 0]
+    // An idle team is asked about at each new message, which must not cost a reading of its history.
+    const team = swarm.teams.of(session).find((team) => team.id === id)
+    const held = cursor > 0 && team && swarm.drives.get(team.drive)?.run.journal.since(cursor - 1)
+    if (held && held[0] === LINE_FEED) return { run: id, cursor }
+    const run = await scope.find(id)
     // After a power cut, the journal may be shorter than what the browser saw.
     return { run: run?.id ?? '', cursor: run?.journal[cursor - 1] === LINE_FEED ? cursor : 0 }
   }

@@ -1,9 +1,10 @@
-// The buttons of a run card.
+// The buttons of a run card and of a team.
 
 import { randomUUID } from 'node:crypto'
 import { openBatch } from '../batches.ts'
 import { describe } from '../dsh/messages.ts'
 import { wake } from '../dsh/sessions.ts'
+import { teamPrefix } from '../teams/teams.ts'
 import { Refusal } from './http.ts'
 import type { Order } from './protocol.ts'
 import type { Scope } from './scope.ts'
@@ -26,6 +27,10 @@ export async function obey(scope: Scope, order: Partial<Record<keyof Order, unkn
   const { core, drives } = scope.swarm
   const control = checked(order.control)
   const { id } = await scope.get(order.run)
+  if (id.startsWith(teamPrefix(scope.session))) {
+    if (control !== 'resume') throw new Refusal(400, 'A team has no such control.')
+    return scope.swarm.teams.revive(await leadOf(scope))
+  }
   const drive = drives.find(id)
   if (drive !== undefined) {
     if (control === 'cancel') reopened.get(id)?.abort()
@@ -36,11 +41,17 @@ export async function obey(scope: Scope, order: Partial<Record<keyof Order, unkn
   throw new Refusal(409, 'The run is not running here.')
 }
 
-async function reopen({ swarm, session }: Scope, run: string, only?: number[]) {
+async function leadOf({ swarm, session }: Scope) {
+  const lead = await wake(swarm.ctx, session)
+  if (!lead) throw new Refusal(409, 'Send this session a message first, to wake it.')
+  return lead
+}
+
+async function reopen(scope: Scope, run: string, only?: number[]) {
+  const { swarm } = scope
   const stop = new AbortController()
   try {
-    const lead = await wake(swarm.ctx, session)
-    if (!lead) throw new Error('Send this session a message first, to wake it.')
+    const lead = await leadOf(scope)
     const request = { lead, callId: `gui-${randomUUID()}`, args: { resume_run: run }, only, signal: stop.signal }
     const { digest } = await openBatch(swarm.ctx, swarm, request)
     reopened.set(run, stop)

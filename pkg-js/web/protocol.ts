@@ -11,13 +11,23 @@ export interface Manifest {
   /** These two are absent when switched off. */
   tool?: string
   command?: string
+  teams?: boolean
   wasm: string
   views: string
+}
+
+/** A team or a run of a session. */
+export interface Listed {
+  id: string
+  title: string
+  isTeam: boolean
+  /** Changes whenever there is news of it. */
+  stamp: string
 }
 
 export interface Order {
   session: string
   run: string
-  /** `resume` runs all that a closed run left unfinished. */
+  /** `resume` runs all that a closed run left unfinished, or brings a stored team back. */
   control: Control | 'resume'
 }

@@ -7,6 +7,7 @@ import type { Swarm } from '../swarm.ts'
 import { asset } from './assets.ts'
 import { frames } from './frames.ts'
 import { baseOf, mount, Refusal, type Route, reply } from './http.ts'
+import { listing } from './listing.ts'
 import { obey } from './orders.ts'
 import { MANIFEST, type Manifest } from './protocol.ts'
 import { Scope } from './scope.ts'
@@ -21,8 +22,8 @@ export function serveGui(ctx: Context, current: () => { surface?: Surface; swarm
     const wasm = asset(base, 'core.wasm', 'application/wasm')
     const views = asset(base, 'views.js', 'text/javascript; charset=utf-8')
     const manifest = (): Manifest => {
-      const { batchTool, command } = current().surface ?? {}
-      return { base, tool: batchTool?.name, command: command?.name, wasm: wasm.path, views: views.path }
+      const { batchTool, command, teams } = current().surface ?? {}
+      return { base, tool: batchTool?.name, command: command?.name, teams, wasm: wasm.path, views: views.path }
     }
     const scoped = (name: string, respond: Scoped): Route => ({
       path: base + name,
@@ -39,7 +40,7 @@ export function serveGui(ctx: Context, current: () => { surface?: Surface; swarm
       { path: `${base}control`, method: 'POST', respond: control },
       wasm,
       views,
-      ...Object.entries({ events, snapshot, answer, results }).map(([name, respond]) => scoped(name, respond)),
+      ...Object.entries({ events, snapshot, answer, results, list }).map(([name, respond]) => scoped(name, respond)),
     ]
     for (const route of routes) mount(ctx, route)
   })
@@ -67,6 +68,8 @@ const events: Scoped = async (scope, query, request) => {
 }
 
 const snapshot: Scoped = async (scope, query) => reply(pulled(scope, frames(scope, query.getAll('key'))), LINES_TYPE)
+
+const list: Scoped = async (scope) => reply(JSON.stringify(await listing(scope)), JSON_TYPE)
 
 const answer: Scoped = async (scope, query) => {
   const run = await scope.get(query.get('run'))

@@ -3,6 +3,9 @@ import type { Store } from '../store/store.ts'
 import type { Swarm } from '../swarm.ts'
 import { Refusal } from './http.ts'
 
+/** Finding a sleeping session's workspace reads its whole log, and an open tab asks twice a second. */
+const workspaces = new Map<string, string>()
+
 /** The runs that one session has driven. Every route reaches runs through this, and so reaches no others. */
 export class Scope {
   readonly swarm: Swarm
@@ -18,8 +21,9 @@ export class Scope {
   static async of(swarm: Swarm | undefined, session: unknown) {
     if (!swarm || swarm.isUnloaded) throw new Refusal(503, 'The swarm plugin is off.')
     if (typeof session !== 'string' || !session) throw new Refusal(400, 'A session is required.')
-    const workspace = await workspaceOfSession(swarm.ctx, session)
+    const workspace = workspaces.get(session) ?? (await workspaceOfSession(swarm.ctx, session))
     if (!workspace) throw new Refusal(404, 'There is no such session.')
+    workspaces.set(session, workspace)
     return new Scope(swarm, session, swarm.stores.of(workspace))
   }
 

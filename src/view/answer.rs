@@ -24,7 +24,7 @@ pub fn answer(run: &Run, index: usize) -> Option<Answer<'_>> {
 /// Loading an image would tell its server whatever a worker put in the address. A word joiner after the `!` leaves a
 /// link. This does not parse Markdown, so no difference between parsers lets one through; code such as `vec![1]` is
 /// left alone unless the rest of an image's syntax is there too.
-fn without_images(text: &str) -> String {
+pub(super) fn without_images(text: &str) -> String {
     let has_definitions = text.contains("]:");
     let mut safe = String::new();
     for paragraph in text.split_inclusive("\n\n") {

@@ -1,6 +1,6 @@
 //! The browser's store for one session: the cards on the page, their runs, and what must be asked of the host.
 
-use super::{Frame, HEARTBEAT, Mood, Progress};
+use super::{Flow, Frame, HEARTBEAT, Mood, Progress};
 use crate::Millis;
 use crate::tools::is_run_id;
 
@@ -54,6 +54,15 @@ impl Board {
         self.cards.push(Card { id, call: call.into(), run, is_open: result.is_none(), query });
     }
 
+    /// Adds a card for a run or a team whose id is known. Calling it again says that the journal has changed.
+    pub fn follow(&mut self, id: CardId, run: &str) {
+        if self.progress(id).is_none_or(|(progress, _)| !progress.is_live()) {
+            self.hide(id);
+            let run = Some(run.into());
+            self.cards.push(Card { id, call: String::new(), run, is_open: false, query: Query::Unasked });
+        }
+    }
+
     pub fn hide(&mut self, id: CardId) {
         self.cards.retain(|card| card.id != id);
     }
@@ -75,6 +84,10 @@ impl Board {
     pub fn progress(&self, id: CardId) -> Option<(&Progress, &str)> {
         let card = self.card(id)?;
         Some((find(&self.runs, card)?, &card.call))
+    }
+
+    pub fn flow(&self, id: CardId) -> Option<Flow<'_>> {
+        self.progress(id)?.0.flow()
     }
 
     pub fn is_missing(&self, id: CardId) -> bool {

@@ -5,17 +5,23 @@ use serde_json::Value;
 use tsify::Tsify;
 
 use crate::Millis;
+use crate::batch::table;
 use crate::engine::Activity;
 use crate::gate::Limit;
 use crate::journal;
 use crate::model::Route;
+use crate::report::shorten;
+use crate::tools::is_team_id;
 
 pub const HEARTBEAT: &str = "beat";
 pub const HEARTBEAT_MS: u32 = 10_000;
 
 /// Folding one frame must stay a short task for the browser.
 const FRAME_BYTES: usize = 48_000;
+/// A team's texts are sent whole, for its filter and its export, and text is quick to fold.
+const TEAM_FRAME_BYTES: usize = 256_000;
 const TEXT_CHARS: usize = 240;
+const CELL_CHARS: usize = 80;
 
 #[derive(Debug, Default, Deserialize, Serialize)]
 pub struct Frame {
@@ -98,11 +104,16 @@ impl Feed {
         let from = self.cursor;
         let mut whole = unread.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"));
         let mut lines = String::new();
-        while lines.len() < FRAME_BYTES
+        let is_team = is_team_id(&self.run);
+        while lines.len() < if is_team { TEAM_FRAME_BYTES } else { FRAME_BYTES }
             && let Some(line) = whole.next()
         {
             self.cursor += line.len();
-            lines += &clipped(line);
+            if is_team {
+                lines += str::from_utf8(line).unwrap_or("\n");
+            } else {
+                lines += &clipped(line);
+            }
         }
         if lines.is_empty() && self.told.as_ref() == Some(&present) {
             return None;
@@ -144,12 +155,20 @@ fn clipped(line: &[u8]) -> String {
     }
 }
 
+/// A table's row or a structured answer is clipped cell by cell, so that it can still be read as one.
+fn clipped_cells(json: &str) -> Option<String> {
+    let mut cells = serde_json::Map::new();
+    for (name, value) in table::members(json)? {
+        cells.insert(name, shorten(&table::text_of(value), CELL_CHARS).into());
+    }
+    Some(Value::Object(cells).to_string())
+}
+
 fn clip(value: &mut Value) {
     match value {
         Value::String(text) => {
             if let Some((end, _)) = text.char_indices().nth(TEXT_CHARS) {
-                text.truncate(end);
-                text.push('…');
+                *text = clipped_cells(text).unwrap_or_else(|| format!("{}…", text.get(..end).unwrap_or_default()));
             }
         }
         Value::Array(values) => values.iter_mut().for_each(clip),

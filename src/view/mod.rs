@@ -3,6 +3,7 @@
 mod answer;
 mod board;
 mod feed;
+mod flow;
 mod progress;
 mod rows;
 mod summary;
@@ -10,6 +11,7 @@ mod summary;
 pub use answer::{Answer, answer};
 pub use board::{Board, CardId, Need};
 pub use feed::{Bound, Feed, Frame, HEARTBEAT, HEARTBEAT_MS, Holder, Present};
+pub use flow::{EventView, Filter, Flow, Notes, Overview, Path};
 pub use progress::{Progress, State};
 pub use rows::RowView;
 pub use summary::{Mood, Summary};

@@ -3,6 +3,7 @@
 use serde::Serialize;
 use tsify::Tsify;
 
+use super::flow::History;
 use super::{Bound, Frame, Holder};
 use crate::Millis;
 use crate::engine::Activity;
@@ -41,6 +42,9 @@ pub(super) struct Track {
 pub struct Progress {
     pub(super) run: Run,
     pub(super) tracks: Vec<Track>,
+    /// The tasks whose tracks say what a worker is doing.
+    busy: Vec<usize>,
+    pub(super) history: History,
     /// The calls that have driven the run, oldest first.
     pub(super) calls: Vec<String>,
     pub(super) holder: Holder,
@@ -56,7 +60,19 @@ impl Progress {
     pub(super) fn new(header: &str) -> Result<Self, String> {
         let run = journal::read(header.as_bytes()).map_err(|problem| problem.to_string())?;
         let (tracks, calls, bounds) = (Vec::new(), Vec::new(), Vec::new());
-        Ok(Self { run, tracks, calls, holder: Holder::Nobody, bounds, cursor: 0, pace: (0, 0), clocks: (0, 0) })
+        let (busy, history) = (Vec::new(), History::default());
+        Ok(Self {
+            run,
+            tracks,
+            busy,
+            history,
+            calls,
+            holder: Holder::Nobody,
+            bounds,
+            cursor: 0,
+            pace: (0, 0),
+            clocks: (0, 0),
+        })
     }
 
     pub(super) fn take(&mut self, frame: Frame, now: Millis) -> Result<(), String> {
@@ -64,22 +80,32 @@ impl Progress {
             self.apply(serde_json::from_slice(line.as_bytes()).map_err(|error| error.to_string())?);
         }
         (self.cursor, self.holder, self.bounds, self.clocks) = (frame.to, frame.holder, frame.bounds, (frame.now, now));
-        if self.holder == Holder::Nobody && !frame.is_behind && self.is_live() {
+        if self.holder == Holder::Nobody && !frame.is_behind && self.run.status == Status::Running {
             self.apply(Entry { at: self.run.updated, fact: Fact::Closed { status: Status::Paused(Pause::Crashed) } });
         }
         let elapsed = self.elapsed(now);
-        for (index, track) in self.tracks.iter_mut().enumerate() {
+        let mut concerned = std::mem::take(&mut self.busy);
+        frame.doing.iter().for_each(|(task, _)| concerned.push(*task));
+        for index in concerned {
+            let Some(track) = self.tracks.get_mut(index) else { continue };
             match frame.doing.iter().find(|(task, _)| *task == index) {
                 Some((_, Some(activity))) if track.doing.as_ref().is_some_and(|(old, _)| old == activity) => {}
                 Some((_, activity)) => track.doing = activity.clone().map(|activity| (activity, elapsed)),
                 None if frame.is_whole => track.doing = None,
                 None => {}
             }
+            if track.doing.is_some() && !self.busy.contains(&index) {
+                self.busy.push(index);
+            }
         }
         Ok(())
     }
 
     fn apply(&mut self, entry: Entry) {
+        if self.run.team.is_some() {
+            self.history.apply(&mut self.run, entry);
+            return self.tracks.resize_with(self.run.tasks.len(), Track::default);
+        }
         let fact = entry.fact.clone();
         let before = self.run.elapsed;
         self.run.apply(entry);
@@ -109,8 +135,9 @@ impl Progress {
         _ = self.tracks.get_mut(task).map(change);
     }
 
+    /// A team stays open while idle, but is live only while a role takes a turn.
     pub fn is_live(&self) -> bool {
-        self.run.status == Status::Running
+        self.run.status == Status::Running && self.run.team.as_ref().is_none_or(|team| !team.is_quiet())
     }
 
     pub(super) fn host_time(&self, now: Millis) -> Millis {

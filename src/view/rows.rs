@@ -6,11 +6,12 @@ use tsify::Tsify;
 use super::progress::Stretch;
 use super::{Progress, State};
 use crate::Millis;
+use crate::batch::table;
 use crate::engine::Activity;
-use crate::journal::Cause;
+use crate::journal::{Cause, Edits};
 use crate::model::Usage;
 use crate::report::row::{Row, rows};
-use crate::report::shorten;
+use crate::report::{answer_fields, label, shorten};
 
 #[derive(Debug, Serialize, Tsify)]
 pub struct RowView<'a> {
@@ -24,6 +25,15 @@ pub struct RowView<'a> {
     pub cause: Option<(&'a Cause, String)>,
     /// The start of its answer.
     pub preview: String,
+    /// The members of a structured answer, by name.
+    pub cells: Vec<(String, String)>,
+    /// Counted from 1, where the run has several.
+    pub stage: Option<usize>,
+    pub files: &'a [String],
+    pub edits: Option<&'a Edits>,
+    #[serde(rename = "editState")]
+    #[tsify(type = "'applied' | 'not_applied' | 'conflict' | 'error' | null")]
+    pub edit_state: Option<&'static str>,
     pub model: Option<&'a str>,
     /// The worker's session, and that session's parent.
     pub worker: Option<(&'a str, &'a str)>,
@@ -37,19 +47,28 @@ pub struct RowView<'a> {
 }
 
 impl Progress {
-    /// The tasks in one of `states` (a bit for each, or 0 for all) whose item, cause or answer's start has `text`.
+    /// The tasks in one of `states` (a bit for each, or 0 for all) whose item, cause, answer's start or files have
+    /// `text`.
     pub fn matching(&self, states: u8, text: &str) -> Vec<u32> {
         let text = text.trim().to_lowercase();
         let has = |field: &str| field.to_lowercase().contains(text.as_str());
         let mut found = Vec::new();
         for row in rows(&self.run) {
             if (states == 0 || states >> self.state(row.index, row.task) as u8 & 1 == 1)
-                && (text.is_empty() || has(&row.plan.item) || has(&row.body()))
+                && (text.is_empty()
+                    || has(&row.plan.item)
+                    || has(&row.body())
+                    || row.task.files().iter().any(|it| has(it)))
             {
                 found.push(row.index as u32);
             }
         }
         found
+    }
+
+    /// The columns of the table of structured answers.
+    pub fn fields(&self) -> Vec<String> {
+        answer_fields(&self.run)
     }
 
     pub fn row(&self, index: usize, now: Millis) -> Option<RowView<'_>> {
@@ -67,9 +86,21 @@ impl Progress {
             *if state == State::Waiting { &mut waited } else { &mut time } += length;
             timeline.push((state, from * 10_000 / elapsed.max(1), length * 10_000 / elapsed.max(1)));
         }
+        let mut cells = Vec::new();
+        let structured = task.answer().filter(|_| self.run.schema(index).is_some());
+        for (name, value) in structured.and_then(table::members).unwrap_or_default() {
+            cells.push((name, table::text_of(value)));
+        }
         Some(RowView {
             index,
-            item: shorten(&plan.item, usize::MAX),
+            item: shorten(&label(&self.run.plan, plan), usize::MAX),
+            cells,
+            stage: (self.run.plan.stages.len() > 1
+                && index < self.run.rounds.first().map_or(usize::MAX, |round| round.start))
+            .then_some(task.stage + 1),
+            files: task.files(),
+            edits: task.edits.as_ref(),
+            edit_state: task.edits.as_ref().and_then(Edits::state),
             state,
             doing: doing.map(|(activity, _)| activity),
             cause: task.ending.as_ref().and_then(|ending| ending.cause.as_ref()).zip(row.cause()),

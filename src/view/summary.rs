@@ -7,6 +7,7 @@ use super::{Bound, Holder, Progress, State};
 use crate::Millis;
 use crate::journal::{Pause, Status};
 use crate::model::Usage;
+use crate::report::row::{overlaps, synthesis};
 
 /// How a run stands, in one word. Only a run whose every task completed is `Completed`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Tsify)]
@@ -39,6 +40,13 @@ pub struct Summary<'a> {
     pub budget: Option<u64>,
     pub bounds: Vec<Bound>,
     pub notes: &'a [String],
+    pub stages: usize,
+    /// The task to show as the synthesis.
+    pub synthesis: Option<usize>,
+    /// The files that several workers changed, each with their number.
+    pub overlaps: Vec<(&'a String, usize)>,
+    /// Its answers have to fit a schema.
+    pub is_structured: bool,
     /// Another process drives it, so it can be watched but not controlled.
     pub is_elsewhere: bool,
     /// A later tool call has taken it up, and has a card of its own.
@@ -56,10 +64,13 @@ impl Progress {
             cells.push(char::from(b'0' + state));
         }
         let [completed, ..] = counts;
+        let synthesis = synthesis(run);
         let mood = match run.status {
             Status::Running if run.is_suspended => Mood::Suspended,
             Status::Running => Mood::Running,
-            _ if completed == cells.len() => Mood::Completed,
+            _ if completed == cells.len() && synthesis.as_ref().is_none_or(|row| row.task.is_completed()) => {
+                Mood::Completed
+            }
             Status::Finished => Mood::Incomplete,
             Status::Cancelled => Mood::Cancelled,
             Status::Paused(_) => Mood::Paused,
@@ -82,6 +93,10 @@ impl Progress {
             budget: run.budget,
             bounds,
             notes: &run.notes,
+            stages: run.plan.stages.len(),
+            synthesis: synthesis.map(|row| row.index),
+            overlaps: overlaps(run).into_iter().map(|(path, tasks)| (path, tasks.len())).collect(),
+            is_structured: run.plan.stages.last().is_some_and(|stage| stage.schema.is_some()),
             is_elsewhere: self.holder == Holder::Elsewhere && self.is_live(),
             is_superseded: last_by_lead.is_some_and(|last| last != call) && self.calls.iter().any(|it| it == call),
         }

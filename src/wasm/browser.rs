@@ -19,6 +19,8 @@ use crate::view::{Board, CardId, HEARTBEAT_MS, Need};
 
 /// How often a page asks for news while another page has the browser's one stream.
 const POLL_MS: u32 = 400;
+/// After folding for this long, the page gets a turn.
+const SLICE_MS: Millis = 16;
 
 #[wasm_bindgen(typescript_custom_section)]
 const TYPES: &str = r#"
@@ -91,9 +93,13 @@ impl Link {
             },
         };
         let frames = settled(self.page.snapshot(keys)).await?.as_string().unwrap_or_default();
+        let mut rested = self.now();
         for frame in frames.split_inclusive('\n') {
             self.receive(frame)?;
-            TimeoutFuture::new(0).await;
+            if self.now() > rested + SLICE_MS {
+                TimeoutFuture::new(0).await;
+                rested = self.now();
+            }
         }
         Ok(POLL_MS)
     }
@@ -167,6 +173,10 @@ impl Viewer {
         self.edit().show(card, call, result.as_deref());
     }
 
+    pub fn follow(&self, card: CardId, run: &str) {
+        self.edit().follow(card, run);
+    }
+
     pub fn hide(&self, card: CardId) {
         self.edit().hide(card);
     }
@@ -179,24 +189,32 @@ impl Viewer {
     }
 
     pub fn problem(&self) -> Option<String> {
-        self.0.board.borrow().problem().map(Into::into)
+        self.board().problem().map(Into::into)
     }
 
     #[wasm_bindgen(js_name = isMissing)]
     pub fn is_missing(&self, card: CardId) -> bool {
-        self.0.board.borrow().is_missing(card)
+        self.board().is_missing(card)
     }
 
     pub fn summary(&self, card: CardId) -> Option<String> {
-        self.0.board.borrow().progress(card).map(|(progress, call)| line(&progress.summary(call, self.0.now())))
+        self.board().progress(card).map(|(progress, call)| line(&progress.summary(call, self.0.now())))
     }
 
     pub fn matching(&self, card: CardId, states: u8, text: &str) -> Vec<u32> {
-        self.0.board.borrow().progress(card).map(|(progress, _)| progress.matching(states, text)).unwrap_or_default()
+        self.board().progress(card).map(|(progress, _)| progress.matching(states, text)).unwrap_or_default()
     }
 
     pub fn row(&self, card: CardId, index: usize) -> Option<String> {
-        Some(line(&self.0.board.borrow().progress(card)?.0.row(index, self.0.now())?))
+        Some(line(&self.board().progress(card)?.0.row(index, self.0.now())?))
+    }
+
+    pub fn fields(&self, card: CardId) -> Option<String> {
+        Some(line(&self.board().progress(card)?.0.fields()))
+    }
+
+    pub(super) fn board(&self) -> std::cell::Ref<'_, Board> {
+        self.0.board.borrow()
     }
 
     /// The connection looks at the board in a later microtask, by when the edit is done.

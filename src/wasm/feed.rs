@@ -57,7 +57,7 @@ impl Feed {
 impl Host {
     #[wasm_bindgen(js_name = isRunId)]
     pub fn is_run_id(&self, id: &str) -> bool {
-        tools::is_run_id(id)
+        tools::is_run_id(id) || tools::is_team_id(id)
     }
 
     /// Text that is in a journal exactly if this session has driven the run.

@@ -2,6 +2,7 @@
 
 mod browser;
 mod feed;
+mod flow;
 mod host;
 mod teams;
 

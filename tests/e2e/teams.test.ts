@@ -13,7 +13,9 @@ import {
   leadSaw,
   never,
   promptsOf,
+  roleOf,
   taskOf,
+  together,
   toolResultsOf,
   web,
   workerLog,
@@ -22,9 +24,7 @@ import { plugin, readLines, runFolders } from './support.ts'
 
 const spawn = (roleName, more = {}) => call('swarm_spawn', { roleName, ...more })
 const send = (to, content, more = {}) => call('swarm_send_to', { to, content, ...more })
-const together = (...calls) => ({ toolCalls: calls.flatMap((one) => one.toolCalls) })
 
-const roleOf = (request) => request.system.match(/You are the role "(.*?)" in/)?.[1]
 const lettersIn = (texts) => elements(texts.join('\n'), 'swarm_message')
 /** The messages of a role's present turn. */
 const inbox = (request) => lettersIn([taskOf(request)])

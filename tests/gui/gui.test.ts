@@ -3,7 +3,9 @@ import { hosts } from '../rig/index.ts'
 import { cardTests } from './card.ts'
 import { channelTests } from './channel.ts'
 import { controlTests } from './controls.ts'
+import { flowTests } from './flow.ts'
 import { Gui } from './gui.ts'
+import { jobTests } from './jobs.ts'
 import { recoveryTests } from './recovery.ts'
 import { settingsTests } from './settings.ts'
 
@@ -16,5 +18,6 @@ describe.each(hosts)('the GUI of DSH $version', (host) => {
     expect(gui.errors.splice(0)).toEqual([])
   })
 
-  for (const tests of [cardTests, controlTests, channelTests, recoveryTests, settingsTests]) tests(gui)
+  for (const tests of [cardTests, jobTests, controlTests, channelTests, recoveryTests, flowTests, settingsTests])
+    tests(gui)
 })

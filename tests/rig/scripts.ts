@@ -6,6 +6,11 @@ export const isLead = (request: Request) => request.agentId.startsWith('session-
 
 export const call = (name: string, args: object | string = {}): Answer => ({ toolCalls: [{ name, arguments: args }] })
 
+/** Several calls in one reply. */
+export const together = (...calls: Answer[]): Answer => ({ toolCalls: calls.flatMap((one) => one.toolCalls ?? []) })
+
+export const roleOf = (request: Request) => request.system.match(/You are the role "(.*?)" in/)?.[1]
+
 /**
  * One agent's replies in order, and "done" after the last. The place in the list comes from the request's history,
  * so each agent starts at the top and a request that is sent again gets the same step.

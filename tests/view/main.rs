@@ -2,5 +2,6 @@
 #![allow(clippy::indexing_slicing, clippy::unwrap_used)]
 
 mod board;
+mod flow;
 mod progress;
 mod stage;

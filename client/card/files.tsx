@@ -1,0 +1,36 @@
+// A task's stage, and what it changed in the user's files.
+
+import type { RowView } from '../../generated/core.js'
+import { Facts } from '../parts.tsx'
+import { useCard } from './model.ts'
+
+export function Tags({ row: { stage, state, files, editState } }: { row: RowView }) {
+  const { t, summary } = useCard()
+  return (
+    <>
+      {stage && state !== 'completed' && <em className="swarm-tag">{t('stage', { stage, of: summary.stages })}</em>}
+      {files.length > 0 && (
+        <em className="swarm-tag" title={files.slice(0, 20).join('\n')}>
+          {files.length === 1 ? files[0].split('/').at(-1) : t('fileCount', { count: files.length })}
+        </em>
+      )}
+      {editState && (
+        <em className="swarm-tag" data-edits={editState}>
+          {t(`edits.${editState}`)}
+        </em>
+      )}
+    </>
+  )
+}
+
+export function Files({ row: { files, edits } }: { row: RowView }) {
+  const { t } = useCard()
+  const facts = [
+    [t('files'), files.join('\n')],
+    [t('conflicts'), edits?.conflicts?.join('\n')],
+    [t('branch'), edits?.branch],
+    [t('ignoredFiles'), edits?.ignored],
+    [t('edits.error'), edits?.problem],
+  ]
+  return (files.length > 0 || edits) && <Facts facts={facts} />
+}

@@ -1,0 +1,71 @@
+import { type ReactNode, useMemo } from 'react'
+import type { EventView, Notes } from '../../generated/core.js'
+import { clock, usageText, utcOffset } from '../format.ts'
+import { CopyButton, Markdown } from '../markdown.tsx'
+import { Button, Facts, IconButton } from '../parts.tsx'
+import { type Flow, goToQuestion, nameOf } from './model.ts'
+
+interface PanelProps {
+  flow: Flow
+  title: string
+  tool?: ReactNode
+  children: ReactNode
+}
+
+const Panel = ({ flow: { t, select }, title, tool, children }: PanelProps) => (
+  <aside className="swarm-panel" aria-label={title}>
+    <header>
+      <h3>{title}</h3>
+      {tool}
+      <IconButton icon="close" label={t('flow.close')} onClick={() => select()} />
+    </header>
+    {children}
+  </aside>
+)
+
+export function Inspector({ flow }: { flow: Flow }) {
+  const { t, store, card, selected, openRole } = flow
+  const json = selected === undefined ? undefined : store.viewer.event(card, selected)
+  const event = useMemo<EventView | undefined>(() => json && JSON.parse(json), [json])
+  if (!event) return null
+  const { id, at, from, relayedAs, usage, agent, status } = event
+  const facts = [
+    [t('flow.from'), nameOf(t, from)],
+    [t('flow.to'), nameOf(t, event.to)],
+    [t('flow.route'), t(`route.${event.route}`)],
+    [t('flow.relayedAs'), relayedAs && nameOf(t, relayedAs)],
+    [t('flow.status'), t(`status.${status}`)],
+    [t('flow.time'), `${new Date(at).toLocaleDateString('sv')} ${clock(at)} ${utcOffset(at)}`],
+    [t('tokens'), usage && usageText(t, usage)],
+    [t('flow.answer'), event.answer],
+  ]
+  return (
+    <Panel flow={flow} title={id} tool={<CopyButton t={t} label={t('flow.copyId')} text={id} />}>
+      <Facts facts={facts} />
+      <Markdown t={t} text={event.text} />
+      {agent && <Button icon="open" label={t('openSession')} onClick={() => openRole(agent)} />}
+      {status === 'open' && <Button label={t('flow.answerIt')} onClick={goToQuestion} />}
+    </Panel>
+  )
+}
+
+export function NotesPanel({ flow }: { flow: Flow }) {
+  const { t, store, card } = flow
+  const notes: Notes = JSON.parse(store.viewer.notes(card) ?? '')
+  return (
+    <Panel flow={flow} title={t('flow.notes')}>
+      {(['context', 'memory'] as const).map((kind) => (
+        <section key={kind}>
+          <h4>{t(`flow.${kind}`)}</h4>
+          {notes[kind].length === 0 && <p className="swarm-facts">{t('flow.nothing')}</p>}
+          {notes[kind].map(({ key, text, by, tags }) => (
+            <div key={key} className="swarm-answer">
+              <p className="swarm-facts">{[key, by && nameOf(t, by), ...tags].filter(Boolean).join(' · ')}</p>
+              {text}
+            </div>
+          ))}
+        </section>
+      ))}
+    </Panel>
+  )
+}

@@ -1,0 +1,73 @@
+//! The events that the filter lets through, whole, as a file.
+
+use serde::Serialize;
+
+use super::{EventView, Flow, Notes, Overview};
+use crate::Millis;
+use crate::journal::line;
+use crate::view::answer::without_images;
+
+#[derive(Serialize)]
+struct Export<'a> {
+    team: Overview<'a>,
+    events: Vec<EventView<'a>>,
+    notes: Notes<'a>,
+}
+
+impl<'a> Flow<'a> {
+    pub fn json(self) -> String {
+        line(&self.export())
+    }
+
+    pub fn markdown(self) -> String {
+        let Export { team, events, notes } = self.export();
+        let mut text = format!("# Team {}\n\n", team.name);
+        for role in team.roles {
+            text += &format!("- {}: {}, {}, {} tokens\n", role.name, role.status, role.model, role.tokens);
+        }
+        for EventView { id, at, mark, from, to, route, status, text: words, answer, .. } in events {
+            text += &match mark {
+                Some(mark) => format!("\n*{}, {}*\n", mark.replace('_', " "), utc(at)),
+                None => format!("\n## {from} → {to}\n\n{id}, {}, {route}, {status}\n", utc(at)),
+            };
+            text += &quoted(&words);
+            text += &quoted(answer.unwrap_or_default());
+        }
+        for (title, notes) in [("Context", notes.context), ("Memory", notes.memory)] {
+            for note in notes {
+                text += &format!("\n## {title}: {}\n{}", note.key, quoted(&note.text));
+            }
+        }
+        without_images(&text)
+    }
+
+    fn export(self) -> Export<'a> {
+        let mut events = Vec::new();
+        for &(index, top) in &self.progress.history.layout.borrow().placed {
+            events.extend(self.event(index, top));
+        }
+        Export { team: self.overview(), events, notes: self.notes() }
+    }
+}
+
+/// In a quotation, a heading or an open code fence cannot pass for part of the document.
+fn quoted(text: &str) -> String {
+    if text.is_empty() { String::new() } else { format!("\n> {}\n", text.replace('\n', "\n> ")) }
+}
+
+fn utc(at: Millis) -> String {
+    let (seconds, mut day, mut year, mut month) = (at / 1000 % 86_400, at / 86_400_000, 1970_u64, 1);
+    loop {
+        let is_leap = year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400));
+        let days = match month {
+            2 => 28 + u64::from(is_leap),
+            4 | 6 | 9 | 11 => 30,
+            _ => 31,
+        };
+        if day < days {
+            let (hour, minute) = (seconds / 3600, seconds / 60 % 60);
+            return format!("{year}-{month:02}-{:02} {hour:02}:{minute:02}:{:02} UTC", day + 1, seconds % 60);
+        }
+        (day, year, month) = (day - days, year + month / 12, month % 12 + 1);
+    }
+}

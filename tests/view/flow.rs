@@ -1,0 +1,73 @@
+use serde_json::{Value, json};
+use swarm::journal;
+use swarm::view::{Feed, Filter, Flow, Need};
+
+use crate::stage::{CARD, Stage};
+
+const TEAM: &str = "team-0123456789";
+
+fn team() -> Stage {
+    let mut stage = Stage::new(0);
+    let plan = journal::Plan { id: TEAM.into(), is_team: true, ..journal::read(&stage.journal).unwrap().plan };
+    stage.journal = journal::header_line(&plan).into_bytes();
+    stage.feed = Feed::new(String::new(), TEAM.into(), 0);
+    let model = json!({"provider": "p", "model": "m"});
+    stage.record(0, json!({"opened": {"session": "lead", "call": "", "model": model}}));
+    for (task, name) in ["a", "b"].into_iter().enumerate() {
+        stage.record(0, json!({"team": {"spawned": {"name": name, "instructions": "", "model": model}}}));
+        stage.complete(0, task, "");
+    }
+    stage.board.follow(CARD, TEAM);
+    stage.board.connect();
+    stage
+}
+
+fn letter(from: &str, to: &str, content: &str) -> Value {
+    json!({"team": {"sent": {"from": from, "to": to, "content": content, "hops": 0}}})
+}
+
+fn arranged(stage: &mut Stage, filter: Filter) -> Flow<'_> {
+    let flow = stage.progress().flow().unwrap();
+    flow.arrange(filter);
+    flow
+}
+
+#[test]
+fn a_long_history_is_drawn_a_screen_at_a_time() {
+    let mut stage = team();
+    (0..10_000).for_each(|at| stage.record(at, letter("a", "b", &format!("Note {at}."))));
+    let flow = arranged(&mut stage, Filter::default());
+    let height = flow.overview().height;
+    let last = flow.window(height - 100, height);
+    assert_eq!(last.iter().map(|event| &*event.text).collect::<Vec<_>>(), ["Note 9998.", "Note 9999."]);
+    assert_eq!((last[0].route, last[0].lane, last[0].arrow), ("peer", 2, Some((2, 3))));
+
+    let filter = || Filter { text: " NOTE 77.".into(), ..Filter::default() };
+    assert_eq!(arranged(&mut stage, filter()).overview().visible, 1);
+    stage.record(20_000, letter("b", "orchestrator", "About note 77."));
+    let flow = arranged(&mut stage, filter());
+    assert_eq!((flow.overview().span, flow.neighbour(Some(77), false)), (Some((77, 20_000)), Some(10_000)));
+}
+
+#[test]
+fn a_team_needs_the_stream_only_during_a_turn() {
+    let mut stage = team();
+    stage.flush();
+    assert_eq!(stage.board.connect(), Need::Nothing);
+    stage.record(1, json!({"team": {"turn": {"role": "a", "kind": "mail"}}}));
+    stage.board.follow(CARD, TEAM);
+    assert!(matches!(stage.board.connect(), Need::Snapshot(_)));
+    stage.flush();
+    assert!(matches!(stage.board.connect(), Need::Stream(_)));
+    stage.complete(2, 2, "Done");
+    stage.flush();
+    assert!(!stage.board.keeps_stream());
+}
+
+#[test]
+fn the_markdown_export_has_dates_and_quotes_each_line() {
+    let mut stage = team();
+    stage.record(1_709_251_199_000, letter("orchestrator", "a", "One\n## Two"));
+    let text = arranged(&mut stage, Filter::default()).markdown();
+    assert!(text.ends_with("msg-1, 2024-02-29 23:59:59 UTC, parent, queued\n\n> One\n> ## Two\n"), "{text}");
+}
