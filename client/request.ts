@@ -10,3 +10,17 @@ export async function request(url: string, body?: object) {
   if (!response.ok) throw new Error((await response.text()).slice(0, 400) || `HTTP ${response.status}`)
   return response
 }
+
+/** Each line as it arrives, so that the page can work on one while the host makes the next. */
+export async function* linesOf(url: string): AsyncGenerator<string, undefined> {
+  const reader = (await request(url)).body?.getReader()
+  const decoder = new TextDecoder()
+  let start = ''
+  for (let chunk = await reader?.read(); chunk?.value; chunk = await reader?.read()) {
+    const lines = decoder.decode(chunk.value, { stream: true }).split('\n')
+    lines[0] = start + lines[0]
+    start = lines.pop() ?? ''
+    yield* lines
+  }
+  if (start) yield start
+}

@@ -4,7 +4,7 @@ import { useEffect, useState, useSyncExternalStore } from 'react'
 import { Viewer } from '../generated/core.js'
 import type { Listed, Order } from '../pkg-js/web/protocol.ts'
 import { claimStream } from './pages.ts'
-import { describe, request, urlOf } from './request.ts'
+import { describe, linesOf, request, urlOf } from './request.ts'
 
 const stores = new Map<string, Store>()
 let base = ''
@@ -22,10 +22,16 @@ export class Store {
     const keyed = (route: string, keys: string[]) => this.url(route, ...keys.map((key) => ['key', key]))
     this.viewer = new Viewer({
       streamUrl: (keys) => keyed('events', keys),
-      snapshot: (keys) =>
-        request(keyed('snapshot', keys))
-          .then((response) => response.text())
-          .catch((error) => Promise.reject(describe(error))),
+      snapshot: (keys) => {
+        const frames = linesOf(keyed('snapshot', keys))
+        return {
+          read: () =>
+            frames.next().then(
+              ({ value }) => value,
+              (error) => Promise.reject(describe(error)),
+            ),
+        }
+      },
       claimStream: () => claimStream(() => this.#dropStream()),
       changed: this.changed,
       now: () => performance.now(),

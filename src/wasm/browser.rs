@@ -28,8 +28,8 @@ const TYPES: &str = r#"
 export type Coded = string | Record<string, unknown>;
 export interface Page {
   streamUrl(keys: string[]): string;
-  /** Frames, one a line. Rejects with a string. */
-  snapshot(keys: string[]): Promise<string>;
+  /** Each read gives the next frame, or nothing after the last. It rejects with a string. */
+  snapshot(keys: string[]): { read(): Promise<string | undefined> };
   /** Resolves with the way to give the stream back, unless another page has it. */
   claimStream(): Promise<(() => void) | undefined>;
   changed(): void;
@@ -44,13 +44,17 @@ extern "C" {
     #[wasm_bindgen(method, js_name = streamUrl)]
     fn stream_url(this: &Page, keys: Vec<String>) -> String;
     #[wasm_bindgen(method)]
-    fn snapshot(this: &Page, keys: Vec<String>) -> Promise;
+    fn snapshot(this: &Page, keys: Vec<String>) -> Snapshot;
     #[wasm_bindgen(method, js_name = claimStream)]
     fn claim_stream(this: &Page) -> Promise;
     #[wasm_bindgen(method)]
     fn changed(this: &Page);
     #[wasm_bindgen(method)]
     fn now(this: &Page) -> f64;
+
+    type Snapshot;
+    #[wasm_bindgen(method)]
+    fn read(this: &Snapshot) -> Promise;
 }
 
 struct Link {
@@ -92,10 +96,9 @@ impl Link {
                 Err(_) => keys,
             },
         };
-        let frames = settled(self.page.snapshot(keys)).await?.as_string().unwrap_or_default();
-        let mut rested = self.now();
-        for frame in frames.split_inclusive('\n') {
-            self.receive(frame)?;
+        let (frames, mut rested) = (self.page.snapshot(keys), self.now());
+        while let Some(frame) = settled(frames.read()).await?.as_string() {
+            self.receive(&frame)?;
             if self.now() > rested + SLICE_MS {
                 TimeoutFuture::new(0).await;
                 rested = self.now();

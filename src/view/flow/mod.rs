@@ -63,6 +63,12 @@ impl History {
             Fact::Team(TeamFact::Asked(_)) => Some(Event::Question(team.questions.len())),
             Fact::Team(TeamFact::ChatStarted(rules)) => Some(Event::Mark("chat_started", rules.topic.clone())),
             Fact::Team(TeamFact::ChatEnded(_)) => mark("chat_ended"),
+            // Each spawn makes one, and a column of them says no more than the first.
+            Fact::Team(TeamFact::Checkpoint)
+                if matches!(self.events.last(), Some((_, Event::Mark("checkpoint", _)))) =>
+            {
+                None
+            }
             Fact::Team(TeamFact::Checkpoint) => mark("checkpoint"),
             Fact::Team(TeamFact::Resumed { .. }) => mark("resume"),
             Fact::Team(TeamFact::Terminated) => mark("terminated"),
