@@ -19,6 +19,8 @@ enum Query {
     Unasked,
     Asked,
     Answered,
+    /// There was news while it was live. The stream may end short of that, so the next connection asks again.
+    Overtaken,
     Missing,
 }
 
@@ -56,11 +58,10 @@ impl Board {
 
     /// Adds a card for a run or a team whose id is known. Calling it again says that the journal has changed.
     pub fn follow(&mut self, id: CardId, run: &str) {
-        if self.progress(id).is_none_or(|(progress, _)| !progress.is_live()) {
-            self.hide(id);
-            let run = Some(run.into());
-            self.cards.push(Card { id, call: String::new(), run, is_open: false, query: Query::Unasked });
-        }
+        let is_streamed = self.progress(id).is_some_and(|(progress, _)| progress.is_live());
+        let query = if is_streamed { Query::Overtaken } else { Query::Unasked };
+        self.hide(id);
+        self.cards.push(Card { id, call: String::new(), run: Some(run.into()), is_open: false, query });
     }
 
     pub fn hide(&mut self, id: CardId) {
@@ -105,7 +106,7 @@ impl Board {
         self.arriving = None;
         for card in self.cards.iter_mut().filter(|_| !self.is_hidden) {
             let progress = find(&self.runs, card);
-            if matches!(card.query, Query::Unasked | Query::Asked) || is_live_card(card, progress) {
+            if matches!(card.query, Query::Unasked | Query::Asked | Query::Overtaken) || is_live_card(card, progress) {
                 card.query = Query::Asked;
                 keys.push(card.key(progress));
             }

@@ -109,7 +109,9 @@ export function channelTests(gui: Gui) {
     const { page } = await gui.show(session)
     await page.getByText('Nothing to do.').first().waitFor()
     const loaded = await page.evaluate(() => performance.getEntriesByType('resource').map(({ name }) => name))
-    expect(new Set(loaded.flatMap((url) => url.match(/\/swarm-.*/) ?? []))).toEqual(new Set(['/swarm-manifest']))
+    expect(new Set(loaded.flatMap((url) => url.match(/\/swarm-[^?]*/) ?? []))).toEqual(
+      new Set(['/swarm-manifest', '/swarm-list']),
+    )
     expect(await streamsOf(page)).toEqual([])
   })
 }

@@ -59,9 +59,12 @@ fn a_team_needs_the_stream_only_during_a_turn() {
     assert!(matches!(stage.board.connect(), Need::Snapshot(_)));
     stage.flush();
     assert!(matches!(stage.board.connect(), Need::Stream(_)));
+    stage.board.follow(CARD, TEAM);
+    assert!(stage.board.keeps_stream());
     stage.complete(2, 2, "Done");
     stage.flush();
     assert!(!stage.board.keeps_stream());
+    assert!(matches!(stage.board.connect(), Need::Snapshot(_)), "news may have overtaken the stream");
 }
 
 #[test]
