@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process'
-import { cpSync } from 'node:fs'
-import { join } from 'node:path'
+import { cpSync, readFileSync } from 'node:fs'
+import { basename, join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import {
   call,
@@ -13,9 +13,10 @@ import {
   never,
   parseEnvelope,
   repository,
+  tarball,
   web,
 } from '../rig/index.ts'
-import { answer, batch, itemOf, lastResult, plugin } from './support.ts'
+import { answer, batch, itemOf, lastResult, plugin, runFolders } from './support.ts'
 
 const lastRequest = (dsh) => leadLog(dsh.model).at(-1).request
 
@@ -27,6 +28,21 @@ describe.each(hosts)('the plugin on DSH $version', (host) => {
       install: [url, `--allow-build=dsh-swarm-wasm@${url}`],
       script: lead([batch(2)], answer),
     })
+    await dsh.run()
+    expect(lastResult(dsh).summary).toBe('completed: 2')
+  })
+
+  test('keeps stored runs when a newer version is installed over it', async () => {
+    const refusesOne = (request) => (itemOf(request) === 'item-1' ? { status: 402 } : answer(request))
+    const dsh = await headless(host, { install: [tarball()], script: lead([batch(2)], refusesOne) })
+    await dsh.run()
+    expect(lastResult(dsh).summary).not.toBe('completed: 2')
+
+    const newer = 'tar xzf "$0" && cd package && npm pkg set version=99.0.0 && tar czf ../newer.tgz -C .. package'
+    execFileSync('sh', ['-c', newer, tarball()], { cwd: dsh.workspace })
+    await dsh.plugin('add', join(dsh.workspace, 'newer.tgz'))
+    expect(JSON.parse(readFileSync(join(dsh.pluginDir, 'package.json'), 'utf8')).version).toBe('99.0.0')
+    dsh.model.script = lead([batch([], { resume_run: basename(runFolders(dsh)[0]) })], answer)
     await dsh.run()
     expect(lastResult(dsh).summary).toBe('completed: 2')
   })

@@ -1,4 +1,4 @@
-import { appendFileSync, readFileSync, writeFileSync } from 'node:fs'
+import { appendFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { describe, expect, test } from 'vitest'
@@ -54,38 +54,42 @@ const finishNewest = [
 const hangAfter = (count) => (request) => (names(count).includes(itemOf(request)) ? answer(request) : never())
 
 describe.each(hosts)('recovery on DSH $version', (host) => {
-  test.each(seeds)('completes each task exactly once across kill -9 (seed %i)', async (seed) => {
+  test('completes each task exactly once across kill -9', { timeout: 60_000 * seeds.length }, async ({ annotate }) => {
     const tasks = 16
-    const dsh = await web(host, {
-      settings: { maxConcurrent: 6 },
-      script: (request) => {
+    const dsh = await web(host, { settings: { maxConcurrent: 6 } })
+    for (const seed of seeds) {
+      await annotate(`seed ${seed}`)
+      dsh.model.script = (request) => {
         if (!isLead(request)) return threeSteps(60 + 90 * fraction(seed + Number(itemOf(request).slice(5))))(request)
         if (toolResultsOf(request).some((text) => text.includes('<summary>'))) return 'Finished'
         const run = promptsOf(request)
           .join()
           .match(/resume_run="(run-\w+)"/)?.[1]
         return run ? batch([], { resume_run: run }) : batch(tasks)
-      },
-    })
-    const session = await dsh.createSession()
-    await session.send()
-    await dsh.until(() => workerLog(dsh.model).length > Math.floor(fraction(seed) * tasks * 3))
-    await sleep(120 * fraction(seed * 7))
-    await dsh.process.kill()
-    const saved = answersIn(journalOf(dsh)).map((task) => `item-${task}`)
-    const before = dsh.model.log.length
-    await dsh.start()
-    await session.events()
-    expect(dsh.model.log).toHaveLength(before)
+      }
+      const session = await dsh.createSession()
+      await session.send()
+      await dsh.until(() => workerLog(dsh.model).length > Math.floor(fraction(seed) * tasks * 3))
+      await sleep(120 * fraction(seed * 7))
+      await dsh.process.kill()
+      const saved = answersIn(journalOf(dsh)).map((task) => `item-${task}`)
+      const before = dsh.model.log.length
+      await dsh.start()
+      await session.events()
+      expect(dsh.model.log).toHaveLength(before)
 
-    await session.prompt('Go on.')
-    expect(runFolders(dsh)).toHaveLength(1)
-    expect(lastResult(dsh).rows.map((row) => row.text)).toEqual(names(tasks).map((item) => `Done ${item}`))
-    expect(answersIn(journalOf(dsh)).sort((a, b) => a - b)).toEqual([...names(tasks).keys()])
-    const after = dsh.model.log.slice(before).filter(({ request }) => !isLead(request))
-    expect(after.filter(({ request }) => saved.includes(itemOf(request)))).toEqual([])
-    // Only a request that was in flight at the kill, or not yet in DSH's own log, is sent again.
-    expect(served(dsh).length).toBeLessThanOrEqual(tasks * 3 + 6)
+      await session.prompt('Go on.')
+      expect(runFolders(dsh)).toHaveLength(1)
+      expect(lastResult(dsh).rows.map((row) => row.text)).toEqual(names(tasks).map((item) => `Done ${item}`))
+      expect(answersIn(journalOf(dsh)).sort((a, b) => a - b)).toEqual([...names(tasks).keys()])
+      const after = dsh.model.log.slice(before).filter(({ request }) => !isLead(request))
+      expect(after.filter(({ request }) => saved.includes(itemOf(request)))).toEqual([])
+      // Only a request that was in flight at the kill, or not yet in DSH's own log, is sent again.
+      expect(served(dsh).length).toBeLessThanOrEqual(tasks * 3 + 6)
+
+      rmSync(runFolders(dsh)[0], { recursive: true })
+      dsh.model.log.length = 0
+    }
   })
 
   test('takes an answer that DSH saved but the journal missed, without paying again', async () => {
