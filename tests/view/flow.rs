@@ -72,5 +72,5 @@ fn the_markdown_export_has_dates_and_quotes_each_line() {
     let mut stage = team();
     stage.record(1_709_251_199_000, letter("orchestrator", "a", "One\n## Two"));
     let text = arranged(&mut stage, Filter::default()).markdown();
-    assert!(text.ends_with("msg-1, 2024-02-29 23:59:59 UTC, parent, queued\n\n> One\n> ## Two\n"), "{text}");
+    assert!(text.ends_with("msg-1, 2024-02-29T23:59:59Z, parent, queued\n\n> One\n> ## Two\n"), "{text}");
 }

@@ -1,5 +1,7 @@
 //! The events that the filter lets through, whole, as a file.
 
+use std::time::{Duration, UNIX_EPOCH};
+
 use serde::Serialize;
 
 use super::{EventView, Flow, Notes, Overview};
@@ -55,19 +57,6 @@ fn quoted(text: &str) -> String {
     if text.is_empty() { String::new() } else { format!("\n> {}\n", text.replace('\n', "\n> ")) }
 }
 
-fn utc(at: Millis) -> String {
-    let (seconds, mut day, mut year, mut month) = (at / 1000 % 86_400, at / 86_400_000, 1970_u64, 1);
-    loop {
-        let is_leap = year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400));
-        let days = match month {
-            2 => 28 + u64::from(is_leap),
-            4 | 6 | 9 | 11 => 30,
-            _ => 31,
-        };
-        if day < days {
-            let (hour, minute) = (seconds / 3600, seconds / 60 % 60);
-            return format!("{year}-{month:02}-{:02} {hour:02}:{minute:02}:{:02} UTC", day + 1, seconds % 60);
-        }
-        (day, year, month) = (day - days, year + month / 12, month % 12 + 1);
-    }
+fn utc(at: Millis) -> humantime::Rfc3339Timestamp {
+    humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_millis(at))
 }
