@@ -52,7 +52,8 @@ describe.each(hosts)('swarm_batch on DSH $version', (host) => {
     expect(JSON.stringify(leads[1].request.messages).match(/Done item-3/g)).toHaveLength(1)
     const workers = workerLog(dsh.model).map(({ request }) => request)
     expect(new Set(workers.map((request) => request.system + request.tools)).size).toBe(1)
-    expect(workers[0].tools).toEqual(leads[0].request.tools)
+    const isTeamTool = (name) => /^swarm_(?!batch|results)/.test(name)
+    expect(workers[0].tools).toEqual(leads[0].request.tools.filter((name) => !isTeamTool(name)))
   })
 
   test('refuses bad calls before anything starts, and repairs loose ones', async () => {

@@ -117,8 +117,8 @@ describe.each(hosts)('limits on DSH $version', (host) => {
       'a',
       'a1',
       'a2',
-      'b',
       'stock',
+      'b',
     ])
   })
 
