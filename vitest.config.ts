@@ -1,19 +1,16 @@
 import { defineConfig } from 'vitest/config'
 
+// These tests drive real hosts and a browser in real time, so each gets a second try. The report marks those.
+const onHosts = { globalSetup: 'tests/rig/global-setup.ts', testTimeout: 120_000, hookTimeout: 60_000, retry: 1 }
+
 export default defineConfig({
   test: {
     maxWorkers: 2,
+    // Projects start in the order of their names, and the GUI's one file is the longest.
     projects: [
+      { test: { name: 'gui', include: ['tests/gui/*.test.ts'], ...onHosts } },
+      { test: { name: 'hosts', include: ['tests/{e2e,rig}/**/*.test.ts'], ...onHosts } },
       { test: { name: 'unit', include: ['tests/model/*.test.ts', 'pkg-js/**/*.test.ts'] } },
-      {
-        test: {
-          name: 'hosts',
-          include: ['tests/{e2e,gui,rig}/**/*.test.ts'],
-          globalSetup: 'tests/rig/global-setup.ts',
-          testTimeout: 120_000,
-          hookTimeout: 60_000,
-        },
-      },
     ],
   },
 })

@@ -11,7 +11,7 @@ use crate::model::Route;
 
 /// A start costs DSH's event loop tens of milliseconds. The run ends a task's length after its last start, so starts
 /// need a large share of that loop; more at once would stall it.
-const STARTS_AT_ONCE: usize = 24;
+const STARTS_AT_ONCE: usize = 64;
 /// A start that takes longer than this no longer holds up the others.
 const SLOW_START: Millis = 2_000;
 /// When DSH has no slot, we try again as one of our workers ends, or after this long.

@@ -10,12 +10,18 @@ describe.each(hosts)('Stop on DSH $version', (host) => {
     const dsh = await web(host, {
       rows: host.name === '0.2' ? [subagentLimits({ maxActiveSubagents: 128, maxDepth: 3 })] : [],
       settings: { maxConcurrent: 5 },
-      script: lead([batch(['done', 'nests', 'delegates', 'talks', 'hangs', 'waits']), resumeLastRun()], (request) => {
-        const item = itemOf(request)
-        if (isResumed || item === 'done') return answer(request)
-        if (item === 'talks') return { text: 'So far', fault: 'stall' }
-        return (request.step === 0 && { nests: batch(['x', 'y']), delegates: child }[item]) || never()
-      }),
+      script: lead(
+        [batch(['done', 'nests', 'delegates', 'talks', 'hangs', 'waits']), resumeLastRun()],
+        async (request) => {
+          const item = itemOf(request)
+          // So that the nested batch is in line for this worker's slot.
+          if (item === 'done')
+            await dsh.until(() => workerLog(dsh.model).some((entry) => itemOf(entry.request) === 'x'))
+          if (isResumed || item === 'done') return answer(request)
+          if (item === 'talks') return { text: 'So far', fault: 'stall' }
+          return (request.step === 0 && { nests: batch(['x', 'y']), delegates: child }[item]) || never()
+        },
+      ),
     })
     const session = await dsh.createSession()
     await session.send()
