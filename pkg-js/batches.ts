@@ -1,6 +1,6 @@
 // From a call to its digest: gathers what the core needs to know, locks the run, drives it and reports.
 
-import type { Call, Confirmation, Needs, Output, Saved } from '../generated/core.js'
+import { type Call, hindered, type Needs, type Output, type Saved } from '../generated/core.js'
 import { now } from './core.ts'
 import { describeCall } from './dsh/calls.ts'
 import { describe } from './dsh/messages.ts'
@@ -9,7 +9,7 @@ import { workspaceOf } from './dsh/sessions.ts'
 import type { Agent, Context } from './dsh/types.ts'
 import { claim, sha256, writeOutput } from './files/output-file.ts'
 import { Workspace } from './files/workspace.ts'
-import { type HeldRun, newRunId, type Store } from './store/store.ts'
+import { type HeldRun, newRunId } from './store/store.ts'
 import type { Swarm } from './swarm.ts'
 
 export interface Request {
@@ -29,27 +29,30 @@ export interface Batch {
 }
 
 /** Resolves once the run is under way. A refusal is thrown. */
-export async function openBatch(ctx: Context, swarm: Swarm, request: Request): Promise<Batch> {
-  const { core, drives } = swarm
-  const { lead, callId, args, only } = request
+export async function openBatch(swarm: Swarm, request: Request): Promise<Batch> {
+  const { ctx, core, drives } = swarm
+  const { lead, callId, args, only, signal } = request
   const store = swarm.stores.of(workspaceOf(lead))
   const needs = core.ask((host) => host.needs(args))
   await checkSchemas(needs.schemas)
   const described = await describeCall(ctx, lead, callId, args, { ...needs, newRun: newRunId() })
   const call = { ...described, only, ...(await readItems(ctx, request, needs)) }
 
-  let run = needs.run && store.has(needs.run) ? hold(swarm, store, needs.run) : undefined
+  let run = needs.run && store.has(needs.run) ? store.take(needs.run) : undefined
   try {
     const journals = (run ? [run.read()] : await store.mentioning(needs.phrases)).map((stored) => stored.journal)
     const { confirmation, output, isolated } = core.ask((host) => host.check(call, journals))
-    if (output) await claim(new Workspace(ctx, lead), output)
+    if (output) await claim(core, new Workspace(ctx, lead), output)
     if (isolated) await swarm.isolation.require(lead)
-    if (confirmation) await confirm(ctx, request, confirmation)
-    run ??= hold(swarm, store, call.newRun)
+    if (confirmation) {
+      const answer = await askUser(ctx, lead, confirmation.question, signal)
+      core.ask((host) => host.requireConsent(confirmation.tasks, answer))
+    }
+    run ??= store.take(call.newRun)
     const held = run
     const { closed } = drives.open(lead, held, (host, drive) => host.open(now(), drive, call, journals), request)
     const digest = closed.then(async (crash) => {
-      const text = await report(ctx, swarm, lead, held, output)
+      const text = await report(swarm, lead, held, output)
       if (crash) throw new Error(`${crash}\n${text}`)
       return text
     })
@@ -64,35 +67,18 @@ async function checkSchemas(schemas: string[]) {
   try {
     for (const schema of schemas) (await import('./validator.ts')).compile(schema)
   } catch (error) {
-    throw new Error(`output_schema is not a valid JSON Schema: ${describe(error)}. Mend it.`)
+    throw hindered({ badSchema: describe(error) })
   }
 }
 
 async function readItems(ctx: Context, { lead, signal }: Request, needs: Needs): Promise<Partial<Call>> {
   if (needs.file) {
-    const { readItemsFile } = await import('./files/items-file.ts')
-    return { itemsFile: await readItemsFile(new Workspace(ctx, lead), needs.file, needs.maxBytes, signal) }
+    const bytes = await new Workspace(ctx, lead).readItems(needs.file, needs.maxBytes, signal)
+    return { itemsFile: (await import('./files/decode.ts')).decode(bytes) }
   }
   if (!needs.glob) return {}
   const { glob } = await import('./files/glob.ts')
   return { globbed: await glob(new Workspace(ctx, lead), needs.glob, needs.maxFiles, signal) }
-}
-
-export function hold({ core }: Swarm, store: Store, id: string) {
-  let run: HeldRun | undefined
-  try {
-    run = store.hold(id)
-  } catch (error) {
-    throw new Error(`Nothing was started, because runs cannot be stored in ${store.folder}: ${describe(error)}`)
-  }
-  if (!run) throw new Error(core.ask((host) => host.busyRun(id)))
-  return run
-}
-
-async function confirm(ctx: Context, { lead, signal }: Request, { text, yes, no, refusal }: Confirmation) {
-  const answer = await askUser(ctx, lead, { question: text, options: [{ label: yes }, { label: no }] }, signal)
-  const given = typeof answer === 'object' ? answer.given : no
-  if (answer !== 'nobody' && given !== yes) throw new Error(given === no ? refusal : `${refusal} They wrote: ${given}`)
 }
 
 const saved = (writing: Promise<string>): Promise<Saved> =>
@@ -102,7 +88,7 @@ const saved = (writing: Promise<string>): Promise<Saved> =>
   )
 
 /** All is made from the journal once that is on disk, so nothing is reported that could still be lost. */
-async function report(ctx: Context, { core }: Swarm, lead: Agent, run: HeldRun, output: Output | undefined) {
+async function report({ ctx, core }: Swarm, lead: Agent, run: HeldRun, output: Output | undefined) {
   const { journal } = run
   if (journal.problem) journal.retry()
   await journal.sync()
@@ -111,7 +97,7 @@ async function report(ctx: Context, { core }: Swarm, lead: Agent, run: HeldRun, 
     const content = core.ask((host) => host.outputFile(stored, output.path))
     // Journalled first, so that a crash cannot leave a file of ours that a resume takes for the user's.
     journal.append(core.ask((host) => host.outputLine(now(), sha256(content))))
-    return writeOutput(new Workspace(ctx, lead), output, content)
+    return writeOutput(core, new Workspace(ctx, lead), output, content)
   }
   const files = {
     results: journal.problem

@@ -57,7 +57,7 @@ function register(ctx: Context, settings: unknown, surface: Surface) {
   // One effect, which is undone last to first: the listeners stay until the workers have stopped.
   ctx.effect(() => [...swarm.listen(), ...keepBatchesAlone(ctx, swarm.core), () => swarm.unload()])
   if (surface.teams) ctx.effect(() => [...equipLeads(ctx, swarm.teams), ...deliverMail(ctx, swarm)])
-  const tools = [batchTool(ctx, swarm, surface.batchTool), resultsTool(swarm, surface.resultsTool)]
+  const tools = [batchTool(swarm, surface.batchTool), resultsTool(swarm, surface.resultsTool)]
   keepPlaceholders(ctx, tools)
   for (const tool of tools) ctx.tools.register(tool)
   announceInterruptedRuns(ctx, swarm)

@@ -2,7 +2,7 @@
 
 import { realpathSync } from 'node:fs'
 import { join } from 'node:path'
-import type { DriveId, Payload } from '../generated/core.js'
+import { type DriveId, hindered, type Payload } from '../generated/core.js'
 import { describe } from './dsh/messages.ts'
 import { workspaceOf } from './dsh/sessions.ts'
 import type { Agent } from './dsh/types.ts'
@@ -10,8 +10,6 @@ import { Workspace } from './files/workspace.ts'
 import { Repository } from './git/repository.ts'
 import { Worktrees } from './git/worktrees.ts'
 import type { Swarm } from './swarm.ts'
-
-const READ_ONLY = 'This session is read-only, so no edit could be merged. Leave out isolation.'
 
 export class Isolation {
   readonly #swarm: Swarm
@@ -26,7 +24,7 @@ export class Isolation {
 
   /** Throws the reason why this lead cannot have an isolated run. */
   async require(lead: Agent) {
-    if (this.#isReadOnly(lead)) throw new Error(READ_ONLY)
+    this.#requireWritable(lead)
     await (await this.#worktrees(lead)).refresh()
   }
 
@@ -55,7 +53,7 @@ export class Isolation {
   async merge({ drive, task, key }: Payload<'merge'>) {
     const merge = async () => {
       const { lead } = this.#drive(drive)
-      if (this.#isReadOnly(lead)) throw new Error(READ_ONLY)
+      this.#requireWritable(lead)
       return (await this.#worktrees(lead)).merge(key, realpathSync(workspaceOf(lead)))
     }
     const outcome = await merge().then(
@@ -71,8 +69,8 @@ export class Isolation {
     return drive
   }
 
-  #isReadOnly(lead: Agent) {
-    return new Workspace(this.#swarm.ctx, lead).policy?.mode === 'read-only'
+  #requireWritable(lead: Agent) {
+    if (new Workspace(this.#swarm.ctx, lead).isReadOnly) throw hindered('readOnly')
   }
 
   #worktrees(lead: Agent) {

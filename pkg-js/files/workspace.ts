@@ -1,3 +1,4 @@
+import { hindered } from '../../generated/core.js'
 import { workspaceOf } from '../dsh/sessions.ts'
 import type { Agent, Context, FileSystem, FileTarget } from '../dsh/types.ts'
 
@@ -10,7 +11,7 @@ export class Workspace {
 
   constructor(ctx: Context, agent: Agent) {
     const fs = ctx.get('fs')
-    if (!fs) throw new Error('This DSH has no file service. Send the items in a list, and no output_file.')
+    if (!fs) throw hindered('noFileService')
     this.fs = fs
     this.cwd = ctx.get('workingDirectory')?.get(agent.session) ?? workspaceOf(agent)
     this.#ctx = ctx
@@ -20,6 +21,18 @@ export class Workspace {
   /** Read anew each time: the user may change it during a run. */
   get policy() {
     return this.#ctx.get('sandboxPolicy')?.resolve({ session: this.#agent.session })
+  }
+
+  get isReadOnly() {
+    return this.policy?.mode === 'read-only'
+  }
+
+  async readItems(path: string, maxBytes: number, signal: AbortSignal) {
+    const target = await this.resolve(path)
+    const info = await this.fs.stat(target)
+    if (info?.type !== 'file') throw hindered({ notAFile: { path, cwd: this.cwd } })
+    if ((info.size ?? 0) > maxBytes) throw hindered({ tooLarge: path })
+    return this.fs.readBytes(target, signal, maxBytes)
   }
 
   resolve(path: string) {

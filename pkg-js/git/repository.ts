@@ -8,6 +8,7 @@ import { existsSync } from 'node:fs'
 import { copyFile, mkdir, realpath, writeFile } from 'node:fs/promises'
 import { devNull } from 'node:os'
 import { dirname, join, relative } from 'node:path'
+import { hindered } from '../../generated/core.js'
 import { describe } from '../dsh/messages.ts'
 import { fields, type GitOptions, line, runGit } from './git.ts'
 
@@ -47,7 +48,7 @@ export class Repository {
     const asked = ['rev-parse', '--path-format=absolute', '--show-toplevel', '--git-common-dir']
     const [top, commonDir] = await runGit(asked, { cwd }).then(
       (result) => line(result).split('\n'),
-      (error) => Promise.reject(new Error(`isolation needs a git repository: ${describe(error)}. Leave it out.`)),
+      (error) => Promise.reject(hindered({ noRepository: describe(error) })),
     )
     const excludes = line(await runGit(['config', '--path', 'core.excludesFile'], { cwd, allow: [1] }))
     return new Repository(top, relative(top, cwd), commonDir, privateDir, excludes)

@@ -4,7 +4,8 @@ import { createHash, randomBytes } from 'node:crypto'
 import { existsSync, mkdirSync, realpathSync, rmSync } from 'node:fs'
 import { readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises'
 import { basename, join } from 'node:path'
-import type { StoredRun } from '../../generated/core.js'
+import { hindered, type StoredRun } from '../../generated/core.js'
+import { describe } from '../dsh/messages.ts'
 import { Journal } from './journal.ts'
 import { isLocked, lock } from './lock.ts'
 
@@ -67,8 +68,19 @@ export class Store {
     return existsSync(this.journalPath(id))
   }
 
-  /** Locks a run, new or old. Gives nothing if it is being driven, here or in another process. */
-  hold(id: string): HeldRun | undefined {
+  /** Locks a run, new or old. Throws if it is being driven, here or in another process. */
+  take(id: string) {
+    let run: HeldRun | undefined
+    try {
+      run = this.#hold(id)
+    } catch (error) {
+      throw hindered({ unstorable: { folder: this.folder, problem: describe(error) } })
+    }
+    if (!run) throw hindered({ runBusy: id })
+    return run
+  }
+
+  #hold(id: string): HeldRun | undefined {
     const kept = this.#held.get(id)
     if (kept?.isDriven) return undefined
     if (kept) {

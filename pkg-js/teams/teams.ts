@@ -1,8 +1,7 @@
 // The teams that are loaded in this process, and the calls of their tools.
 
 import { createHash } from 'node:crypto'
-import type { DriveId, Payload, TicketId } from '../../generated/core.js'
-import { hold } from '../batches.ts'
+import { type DriveId, hindered, type Payload, type TicketId } from '../../generated/core.js'
 import { now } from '../core.ts'
 import { describeCall } from '../dsh/calls.ts'
 import { describe } from '../dsh/messages.ts'
@@ -114,7 +113,7 @@ export class Teams {
   #requireJournal(team: LoadedTeam | undefined) {
     const journal = team && this.#swarm.drives.get(team.drive)?.run.journal
     if (journal?.problem) journal.retry()
-    if (journal?.problem) throw new Error(`The team's journal cannot be written: ${journal.problem}. Tell the user.`)
+    if (journal?.problem) throw hindered({ unwritableTeam: journal.problem })
   }
 
   /** With a `swarmId`, a team that is not stored is created. */
@@ -123,7 +122,7 @@ export class Teams {
     if (this.#loaded.has(id) || !(swarmId || store.has(id))) return this.#loaded.get(id)
     const call = await describeCall(this.#ctx, lead, '', null, { newRun: id, catalog: false, providers: [] })
     if (this.#loaded.has(id)) return this.#loaded.get(id)
-    const run = hold(this.#swarm, store, id)
+    const run = store.take(id)
     const team: LoadedTeam = { id, lead, drive: 0 }
     const release = () => {
       this.#loaded.delete(id)

@@ -2,18 +2,18 @@ import type { Described } from '../../generated/core.js'
 import schemas from '../../generated/schemas.json' with { type: 'json' }
 import { openBatch } from '../batches.ts'
 import { blocks } from '../dsh/messages.ts'
-import type { Context, Tool, ToolCall } from '../dsh/types.ts'
+import type { Tool, ToolCall } from '../dsh/types.ts'
 import type { Swarm } from '../swarm.ts'
 import { callerOf, textOutput } from './tool.ts'
 
-export function batchTool(ctx: Context, swarm: Swarm, described: Described): Tool {
+export function batchTool(swarm: Swarm, described: Described): Tool {
   const digests = new WeakMap<ToolCall, string>()
   return {
     ...described,
     parameters: schemas.batch,
     output: textOutput,
     async execute(args, call) {
-      const digest = await execute(ctx, swarm, args, call)
+      const digest = await execute(swarm, args, call)
       digests.set(call, digest)
       return digest
     },
@@ -25,7 +25,7 @@ export function batchTool(ctx: Context, swarm: Swarm, described: Described): Too
   }
 }
 
-async function execute(ctx: Context, swarm: Swarm, args: unknown, call: ToolCall) {
+async function execute(swarm: Swarm, args: unknown, call: ToolCall) {
   const lead = callerOf(call)
   const stop = new AbortController()
   const cancel = () => stop.abort()
@@ -36,7 +36,7 @@ async function execute(ctx: Context, swarm: Swarm, args: unknown, call: ToolCall
   call.signal.addEventListener('abort', end)
   try {
     const request = { lead, args, callId: call.rootCallId ?? call.callId, signal: stop.signal }
-    const { runId, digest } = await openBatch(ctx, swarm, request)
+    const { runId, digest } = await openBatch(swarm, request)
     if (swarm.core.ask((host) => host.isBackground(args, lead.id))) {
       const job = swarm.background.job(lead, runId, digest, cancel)
       return swarm.core.ask((host) => host.receipt(runId, job))

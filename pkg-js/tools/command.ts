@@ -6,8 +6,6 @@ import { eventsOf, workspaceOf } from '../dsh/sessions.ts'
 import type { Agent, Context, Message } from '../dsh/types.ts'
 import type { Swarm } from '../swarm.ts'
 
-const RUNS_SHOWN = 10
-
 /** The commands that the user has typed in this session, oldest first. */
 function typedLines({ session }: Agent) {
   const lines = eventsOf(session).flatMap(({ type, data }) => {
@@ -21,7 +19,10 @@ async function reply({ core, stores }: Swarm, agent: Agent, line: string) {
   const text = core.ask((host) => host.commandReply(line))
   if (text) return text
   const store = stores.of(workspaceOf(agent))
-  const { runs, total } = await store.list(0, RUNS_SHOWN)
+  const { runs, total } = await store.list(
+    0,
+    core.ask((host) => host.runsInStatus()),
+  )
   return core.ask((host) => host.status(typedLines(agent), runs, total, store.folder))
 }
 
@@ -58,6 +59,12 @@ async function guidance(swarm: Swarm, agent: Agent, typed: string[]): Promise<Me
   ])
   const added = instruction ? [message(instruction, { kind: SOURCE, form: 'instructions' })] : []
   if (!command || command === 'task') return added
-  const output = `That command has run. Show the user its output, and do nothing else:\n${await reply(swarm, agent, line)}`
-  return [...added, message(output, { kind: SOURCE })]
+  const output = await reply(swarm, agent, line)
+  return [
+    ...added,
+    message(
+      swarm.core.ask((host) => host.relay(output)),
+      { kind: SOURCE },
+    ),
+  ]
 }

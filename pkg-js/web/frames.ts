@@ -14,7 +14,7 @@ interface Followed {
   dueAt: number
 }
 
-/** Where the runs stand that `keys` name (see `Need` in the core). Then all news, for as long as `isOpen`. */
+/** Where the runs stand that `keys` name (see `Key` in the core). Then all news, for as long as `isOpen`. */
 export async function* frames(scope: Scope, keys: string[], isOpen = () => false) {
   const unresolved = new Set(keys)
   const followed = new Map<string, Followed>()
@@ -54,11 +54,11 @@ async function tick({ swarm: { drives } }: Scope) {
 }
 
 /** Nothing while the call may still open a run, and an empty id if there is none. */
-async function resolve(scope: Scope, key: string) {
+async function resolve(scope: Scope, text: string) {
   const { swarm, session } = scope
-  const [kind, ...rest] = key.split(':')
-  if (kind === 'run') {
-    const [id, cursor] = [rest[0], Number(rest[1]) >>> 0]
+  const key = swarm.core.ask((host) => host.readKey(text))
+  if ('run' in key) {
+    const { id, cursor } = key.run
     // An idle team is asked about at each new message, which must not cost a reading of its history.
     const team = swarm.teams.of(session).find((team) => team.id === id)
     const held = cursor > 0 && team && swarm.drives.get(team.drive)?.run.journal.since(cursor - 1)
@@ -67,10 +67,10 @@ async function resolve(scope: Scope, key: string) {
     // After a power cut, the journal may be shorter than what the browser saw.
     return { run: run?.id ?? '', cursor: run?.journal[cursor - 1] === LINE_FEED ? cursor : 0 }
   }
-  const call = rest.join(':')
+  const { id: call, open } = key.call
   const live = swarm.drives.runOf(session, call)
   // Call ids recur after a restart, so an open call must not be matched with a stored run.
-  if (!live && kind === 'open' && swarm.ctx.agents.get(session)) return undefined
+  if (!live && open && swarm.ctx.agents.get(session)) return undefined
   return { run: live ?? (await scope.openedBy(call)) ?? '', cursor: 0 }
 }
 

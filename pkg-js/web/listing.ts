@@ -1,6 +1,7 @@
 // A session's teams and runs. Pages ask often, so a journal is read only when that may change the answer.
 
 import { statSync } from 'node:fs'
+import type { Title } from '../../generated/core.js'
 import type { Store } from '../store/store.ts'
 import { teamPrefix } from '../teams/teams.ts'
 import type { Listed } from './protocol.ts'
@@ -9,7 +10,7 @@ import type { Scope } from './scope.ts'
 interface Seen {
   size: number
   /** Only if the session has driven the run. */
-  plan?: { description: string; created: string }
+  named?: Title
 }
 
 const SESSIONS_KEPT = 32
@@ -17,13 +18,9 @@ const seenBy = new Map<string, Map<string, Seen>>()
 
 const sizeOf = (store: Store, id: string) => statSync(store.journalPath(id), { throwIfNoEntry: false })?.size ?? 0
 
-function planOf(journal?: Buffer): Seen['plan'] {
-  try {
-    const { description, created } = JSON.parse(journal?.toString('utf8', 0, journal.indexOf('\n')) ?? '').plan
-    return { description: `${description}`, created: `${created}` }
-  } catch {
-    return undefined
-  }
+async function titleOf(scope: Scope, id: string) {
+  const journal = (await scope.find(id))?.journal
+  return journal && scope.swarm.core.ask((host) => host.title(journal.subarray(0, journal.indexOf('\n') + 1)))
 }
 
 /** The newest first. */
@@ -36,10 +33,9 @@ export async function listing(scope: Scope): Promise<Listed[]> {
   const listed = []
   for (const id of [...teams, ...(await store.named('run-'))]) {
     const [size, before] = [sizeOf(store, id), seen.get(id)]
-    const plan = before?.plan ?? (before?.size === size ? undefined : planOf((await scope.find(id))?.journal))
-    seen.set(id, { size, plan })
-    const stamp = `${size} ${swarm.drives.find(id)}`
-    if (plan) listed.push({ id, title: plan.description, created: plan.created, isTeam: teams.includes(id), stamp })
+    const named = before?.named ?? (before?.size === size ? undefined : await titleOf(scope, id))
+    seen.set(id, { size, named })
+    if (named) listed.push({ id, ...named, isTeam: teams.includes(id), stamp: `${size} ${swarm.drives.find(id)}` })
   }
   return listed.sort((a, b) => b.created.localeCompare(a.created))
 }

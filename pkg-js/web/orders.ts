@@ -4,7 +4,6 @@ import { randomUUID } from 'node:crypto'
 import { openBatch } from '../batches.ts'
 import { describe } from '../dsh/messages.ts'
 import { wake } from '../dsh/sessions.ts'
-import { teamPrefix } from '../teams/teams.ts'
 import { Refusal } from './http.ts'
 import type { Order } from './protocol.ts'
 import type { Scope } from './scope.ts'
@@ -12,33 +11,16 @@ import type { Scope } from './scope.ts'
 /** The runs that a card has reopened, by id. */
 const reopened = new Map<string, AbortController>()
 
-const isIndex = (value: unknown) => typeof value === 'number' && value >>> 0 === value
-
-/** The core takes an event that it cannot read for a fault of its own, and restarts. */
-function checked(control: unknown): Order['control'] {
-  if (control === 'cancel' || control === 'suspend' || control === 'unsuspend' || control === 'resume') return control
-  const { stopTask, retry } = Object(control)
-  if (isIndex(stopTask)) return { stopTask }
-  if (Array.isArray(retry) && retry.length > 0 && retry.every(isIndex)) return { retry }
-  throw new Refusal(400, 'There is no such control.')
-}
-
 export async function obey(scope: Scope, order: Partial<Record<keyof Order, unknown>>) {
-  const { core, drives } = scope.swarm
-  const control = checked(order.control)
+  const { core, drives, teams } = scope.swarm
   const { id } = await scope.get(order.run)
-  if (id.startsWith(teamPrefix(scope.session))) {
-    if (control !== 'resume') throw new Refusal(400, 'A team has no such control.')
-    return scope.swarm.teams.revive(await leadOf(scope))
-  }
   const drive = drives.find(id)
-  if (drive !== undefined) {
-    if (control === 'cancel') reopened.get(id)?.abort()
-    return core.send({ controlled: { drive, control: control === 'resume' ? 'unsuspend' : control } })
-  }
-  if (control === 'resume') return reopen(scope, id)
-  if (typeof control === 'object' && 'retry' in control) return reopen(scope, id, control.retry)
-  throw new Refusal(409, 'The run is not running here.')
+  const action = core.ask((host) => host.action(id, drive !== undefined, order.control))
+  if ('refuse' in action) throw new Refusal(action.refuse.status, action.refuse.reason)
+  if ('reviveTeams' in action) return teams.revive(await leadOf(scope))
+  if ('reopen' in action) return reopen(scope, id, action.reopen.only)
+  if (action.control === 'cancel') reopened.get(id)?.abort()
+  if (drive !== undefined) core.send({ controlled: { drive, control: action.control } })
 }
 
 async function leadOf({ swarm, session }: Scope) {
@@ -49,19 +31,21 @@ async function leadOf({ swarm, session }: Scope) {
 
 async function reopen(scope: Scope, run: string, only?: number[]) {
   const { swarm } = scope
+  const { core, background, ctx } = swarm
   const stop = new AbortController()
   try {
     const lead = await leadOf(scope)
-    const request = { lead, callId: `gui-${randomUUID()}`, args: { resume_run: run }, only, signal: stop.signal }
-    const { digest } = await openBatch(swarm.ctx, swarm, request)
+    const callId = core.ask((host) => host.cardCall(randomUUID()))
+    const { digest } = await openBatch(swarm, { lead, callId, args: { resume_run: run }, only, signal: stop.signal })
     reopened.set(run, stop)
     void digest
       .catch((error) => `Error: ${describe(error)}`)
-      .then((text) => {
+      .then((result) => {
         reopened.delete(run)
-        swarm.background.tell(lead, `The user ran more of ${run} from its card.\n${text}`, stop.signal.aborted)
+        const notice = core.ask((host) => host.cardNotice(run, result))
+        background.tell(lead, notice, stop.signal.aborted)
       })
-      .catch((error) => swarm.ctx.logger.warn(`swarm: ${describe(error)}`))
+      .catch((error) => ctx.logger.warn(`swarm: ${describe(error)}`))
   } catch (error) {
     throw new Refusal(409, describe(error))
   }

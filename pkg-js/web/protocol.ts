@@ -1,6 +1,6 @@
 // What the two halves agree on, beside the frames that the core defines.
 
-import type { Control } from '../../generated/core.js'
+import type { Button } from '../../generated/core.js'
 
 /** The one route whose path is the same on every host. It leads to the others. */
 export const MANIFEST = 'api/swarm-manifest'
@@ -28,6 +28,5 @@ export interface Listed {
 export interface Order {
   session: string
   run: string
-  /** `resume` runs all that a closed run left unfinished, or brings a stored team back. */
-  control: Control | 'resume'
+  control: Button
 }

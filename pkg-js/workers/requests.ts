@@ -6,9 +6,6 @@ import type { Chunk, Context, Disposer, LlmRequest, TokenUsage } from '../dsh/ty
 import type { Tickets } from '../tickets.ts'
 import type { Workers } from './workers.ts'
 
-/** The core's `PULSE`. */
-const PULSE_MS = 250
-
 interface Attempt {
   abort: AbortController
   cut?: string
@@ -121,12 +118,13 @@ export class Requests {
 
   #observer(ticket: TicketId, request: LlmRequest) {
     const worker = request.purpose ? undefined : this.#workers.ofAgent(request.sessionId ?? '')
+    const pulse = this.#core().ask((host) => host.pulseMs())
     let [chars, text, reported] = [0, '', Number.NEGATIVE_INFINITY]
     return (chunk: Chunk) => {
       if ('text' in chunk) chars += chunk.text.length
       if ('argumentsDelta' in chunk) chars += chunk.argumentsDelta?.length ?? 0
       if (worker && chunk.type === 'text-delta') worker.partial = text += chunk.text
-      if (performance.now() - reported < PULSE_MS) return
+      if (performance.now() - reported < pulse) return
       reported = performance.now()
       this.#core().send({ requestStreaming: { ticket, chars } })
     }

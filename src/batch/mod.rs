@@ -3,6 +3,7 @@
 pub mod answer;
 mod arguments;
 mod call;
+mod hindrance;
 mod items;
 mod kinds;
 mod models;
@@ -17,6 +18,7 @@ pub mod template;
 
 pub use arguments::{Arguments, Needs};
 pub use call::{Call, Caller, HostLimits, LlmProvider, ServedModel, SubagentProvider};
+pub use hindrance::{Hindrance, Output, Place};
 pub use plan::{Prepared, prepare, require_countable};
 pub use refusal::Refusal;
 pub use team::{prepare_team, role_model};

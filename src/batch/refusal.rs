@@ -73,8 +73,6 @@ pub enum Refusal {
     OneShot { agent: String, provider: String },
     #[error("Unknown run {0:?} in this workspace. Call swarm_results with no arguments to list the runs.")]
     UnknownRun(String),
-    #[error("The run {0} is still in progress. Read it with swarm_results, and resume it only if it stops short.")]
-    RunBusy(String),
     #[error("The run {run} cannot be opened: {problem}.")]
     Unreadable { run: String, problem: Unreadable },
     #[error("resume_run finishes an existing run, so it cannot take {0}. Send that in a call of its own.")]
@@ -86,6 +84,6 @@ pub enum Refusal {
          their own, so none of yours could start. Do this work yourself."
     )]
     NoSlot(usize),
-    #[error("The user declined to start {0} tasks. Nothing ran. Ask how they want to go on.")]
-    Declined(usize),
+    #[error("The user declined to start {tasks} tasks. Nothing ran. Ask how they want to go on.{words}")]
+    Declined { tasks: usize, words: String },
 }

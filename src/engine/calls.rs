@@ -7,10 +7,11 @@ use tsify::Tsify;
 
 use super::budget::Budget;
 use super::drive::Drive;
-use super::{DriveId, Effect, Engine};
+use super::{DriveId, Effect, Engine, UserAnswer};
 use crate::Millis;
-use crate::batch::{self, Arguments, Call, Prepared, Refusal};
+use crate::batch::{self, Arguments, Call, Output, Prepared, Refusal};
 use crate::journal::{self, Fact, Run};
+use crate::team::Question;
 
 #[derive(Debug, Serialize, Tsify)]
 pub struct Preflight {
@@ -22,22 +23,25 @@ pub struct Preflight {
     pub isolated: bool,
 }
 
-/// A file that the run must be able to write.
-#[derive(Debug, Serialize, Tsify)]
-pub struct Output {
-    pub path: String,
-    /// The SHA-256 of each content that it may overwrite there.
-    pub own: Vec<String>,
-}
-
 /// Put to the user before a large run.
 #[derive(Debug, Serialize, Tsify)]
 pub struct Confirmation {
-    pub text: String,
-    pub yes: String,
-    pub no: String,
-    /// What the lead hears on any answer but `yes`.
-    pub refusal: String,
+    pub question: Question,
+    pub tasks: usize,
+}
+
+const YES: &str = "Start";
+const NO: &str = "Do not start";
+
+/// A large run starts only on the user's yes, or where there is no user to ask.
+pub fn require_consent(tasks: usize, answer: UserAnswer) -> Result<(), Refusal> {
+    let words = match answer {
+        UserAnswer::Nobody => return Ok(()),
+        UserAnswer::Given(choice) if choice == YES => return Ok(()),
+        UserAnswer::Given(words) if words != NO => format!(" They wrote: {words}"),
+        UserAnswer::Given(_) | UserAnswer::Cancelled => String::new(),
+    };
+    Err(Refusal::Declined { tasks, words })
 }
 
 impl Engine {
@@ -46,15 +50,13 @@ impl Engine {
         let prepared = self.prepare(call, journals)?;
         let tasks = prepared.open_tasks().count();
         let asks = prepared.is_new && call.caller.depth == 0 && tasks > self.settings.confirm_above.count();
-        let confirmation = asks.then(|| Confirmation {
-            text: format!(
+        let confirmation = asks.then(|| {
+            let text = format!(
                 "Start {tasks} workers for “{}”? Each is a subagent that spends tokens of its own. {}",
                 prepared.run.plan.description,
                 prepared.budget.map_or("The run has no budget.".into(), |n| format!("The run pauses at {n} tokens.")),
-            ),
-            yes: "Start".into(),
-            no: "Do not start".into(),
-            refusal: Refusal::Declined(tasks).to_string(),
+            );
+            Confirmation { question: Question::with_labels(text, [YES, NO]), tasks }
         });
         Ok(Preflight {
             confirmation,

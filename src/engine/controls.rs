@@ -1,13 +1,13 @@
 //! What a user can do to a live run.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
 use super::worker::Stop;
 use super::{DriveId, Engine};
 use crate::journal::{Ending, Fact, Pause, Phase, Status};
 
-#[derive(Clone, Debug, Deserialize, Tsify)]
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize, Tsify)]
 #[serde(rename_all = "camelCase")]
 pub enum Control {
     /// Stops the run, keeping its finished answers. A team is only interrupted.

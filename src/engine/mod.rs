@@ -22,7 +22,7 @@ mod worktrees;
 use indexmap::IndexMap;
 
 pub use activity::Activity;
-pub use calls::Preflight;
+pub use calls::{Preflight, require_consent};
 pub use controls::Control;
 pub use protocol::*;
 pub use teams::{Addressed, LeadRecord, UserAnswer, addressed};

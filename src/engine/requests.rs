@@ -110,7 +110,7 @@ impl Engine {
                 let health = self.health.entry(request.route.clone()).or_default();
                 (health.served, health.is_down) = (health.served + 1, false);
                 self.members.entry(request.agent.clone()).and_modify(|it| (it.step, it.strikes) = (it.step + 1, 0));
-                Outcome::Served { tokens: usage.unwrap_or_default().total() }
+                Outcome::Served
             }
             RequestEnd::Failed(failure) => {
                 let fault = failure.fault(began);
@@ -133,7 +133,7 @@ impl Engine {
             worker.own_time = worker.own_time.saturating_sub(now - at);
         }
         self.gate(&request.route).finish(now, id, outcome);
-        self.charge(&request, usage.filter(|usage| usage.total() > 0), matches!(outcome, Outcome::Served { .. }));
+        self.charge(&request, usage.filter(|usage| usage.total() > 0), outcome == Outcome::Served);
     }
 
     fn charge(&mut self, request: &Request, usage: Option<Usage>, is_served: bool) {

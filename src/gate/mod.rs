@@ -151,7 +151,7 @@ impl Gate {
             return;
         }
         match outcome {
-            Outcome::Served { .. } => {
+            Outcome::Served => {
                 self.first_token(now, id);
                 self.ledger.land(now, id);
             }

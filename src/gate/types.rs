@@ -37,9 +37,8 @@ pub struct Ticket {
 /// How an attempt ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
-    /// A whole response, with its input plus output tokens. The gate follows a limit on tokens as
-    /// a rate of requests, so it does not read the count.
-    Served { tokens: u64 },
+    /// A whole response. Its size is of no account: the gate follows a limit on tokens as a rate of requests.
+    Served,
     /// A 429.
     Refused { retry_after: Option<Millis> },
     /// A 5xx, an overloaded provider or no connection.

@@ -9,6 +9,7 @@ use crate::settings::Settings;
 use crate::tools::RESULTS_TOOL;
 
 pub const RUNS_PER_PAGE: usize = 20;
+pub const RUNS_IN_STATUS: usize = 10;
 
 /// A run's id, and what its journal says.
 pub type Stored = (String, Result<Run, Unreadable>);
@@ -57,6 +58,11 @@ pub fn status_text(is_on: bool, runs: &[Stored], total: usize, folder: &str) -> 
         _ => format!("Runs are stored in {folder}. Delete a run's folder to remove it."),
     });
     lines.join("\n")
+}
+
+/// For a lead whose run the user has reopened without it.
+pub fn card_notice(run: &str, result: &str) -> String {
+    format!("The user ran more of {run} from its card.\n{result}")
 }
 
 /// For a lead whose call was cut off by a crash, and who therefore never saw the run's id.

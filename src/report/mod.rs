@@ -12,7 +12,7 @@ pub mod xml;
 use std::borrow::Cow;
 
 pub use digest::{Files, Saved, digest, receipt};
-pub use listing::{RUNS_PER_PAGE, Stored, interruption_notice, listing, status_text};
+pub use listing::{RUNS_IN_STATUS, RUNS_PER_PAGE, Stored, card_notice, interruption_notice, listing, status_text};
 pub use output::{Format, answer_fields, output};
 pub use page::{Query, page};
 pub use results::results;

@@ -12,7 +12,7 @@ mod state;
 
 pub use command::{Attribution, Code, Command, Error, ROLE_TOOLS, Request, RoleModel};
 pub use fact::{Choice, Letter, Question, TeamFact, Topology};
-pub use state::{Asked, Delivery, Mark, Message, MessageKind, Role, Team, Turn, TurnKind};
+pub use state::{Asked, Delivery, Message, MessageKind, Role, Team, Turn, TurnKind};
 
 pub const ORCHESTRATOR: &str = "orchestrator";
 pub const HUMAN: &str = "human";
@@ -20,3 +20,7 @@ pub const HUMAN: &str = "human";
 pub const GROUP: &str = "group";
 /// The sender of what the plugin itself has to say.
 pub const SYSTEM: &str = "system";
+
+pub fn question_id(index: usize) -> String {
+    format!("hitl-{}", index + 1)
+}

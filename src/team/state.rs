@@ -29,8 +29,6 @@ pub struct Team {
     pub chat: Option<Chat>,
     pub context: IndexMap<String, Value>,
     pub memories: Vec<Memory>,
-    /// Checkpoints and resumes, each with its time and the number of messages before it.
-    pub marks: Vec<(Mark, Millis, usize)>,
     /// What has happened since the last checkpoint.
     pub is_restructured: bool,
     pub has_new_turns: bool,
@@ -105,12 +103,6 @@ pub struct Asked {
     pub resolution: Option<(Millis, Option<String>)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Mark {
-    Checkpoint,
-    Resume,
-}
-
 impl Team {
     pub fn role(&self, name: &str) -> Option<&Role> {
         self.roles.get(*self.names.get(name)?)
@@ -161,11 +153,8 @@ impl Team {
                 self.unread.retain(|&unread| unread != message);
                 self.deliver(message, Delivery::Handed(call));
             }
-            TeamFact::Resumed { read_through, lost_call } => self.resume(at, read_through, lost_call),
-            TeamFact::Checkpoint => {
-                self.marks.push((Mark::Checkpoint, at, self.messages.len()));
-                (self.is_restructured, self.has_new_turns) = (false, false);
-            }
+            TeamFact::Resumed { read_through, lost_call } => self.resume(read_through, lost_call),
+            TeamFact::Checkpoint => (self.is_restructured, self.has_new_turns) = (false, false),
             TeamFact::Terminated => (self.is_terminated, self.is_restructured) = (true, true),
             TeamFact::Asked(question) => self.questions.push(Asked { at, question, resolution: None }),
             TeamFact::Resolved { question, answer } => {
@@ -215,7 +204,7 @@ impl Team {
         }
     }
 
-    fn resume(&mut self, at: Millis, read_through: usize, lost_call: Option<String>) {
+    fn resume(&mut self, read_through: usize, lost_call: Option<String>) {
         self.unread.clear();
         for (index, message) in self.messages.iter_mut().enumerate().filter(|(_, it)| it.letter.to == ORCHESTRATOR) {
             match &message.delivery {
@@ -228,7 +217,6 @@ impl Team {
             }
         }
         self.chat.iter_mut().for_each(Chat::carry_open_turn);
-        self.marks.push((Mark::Resume, at, self.messages.len()));
     }
 
     fn deliver(&mut self, message: usize, delivery: Delivery) {

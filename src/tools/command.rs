@@ -48,6 +48,11 @@ pub fn instruction(lines: &[String], told: Option<&str>, settings: &Settings) ->
     }
 }
 
+/// Where DSH runs no commands, the line reaches the model, which must pass the reply on.
+pub fn relay(reply: &str) -> String {
+    format!("That command has run. Show the user its output, and do nothing else:\n{reply}")
+}
+
 /// The command's own reply. The status is made from the stored runs instead.
 pub fn reply(command: &Command) -> Option<&'static str> {
     match command {

@@ -1,12 +1,12 @@
 //! The browser's store for one session: the cards on the page, their runs, and what must be asked of the host.
 
-use super::{Flow, Frame, HEARTBEAT, Mood, Progress};
+use super::{Flow, Frame, HEARTBEAT, Key, Mood, Progress};
 use crate::Millis;
 use crate::tools::is_run_id;
 
 pub type CardId = u32;
 
-/// Each holds keys: `run:<id>:<bytes already read>`, or else `open:<call>` or `lost:<call>`.
+/// Each holds the text of a [`Key`] for every run that is wanted.
 #[derive(Debug, PartialEq)]
 pub enum Need {
     Nothing,
@@ -176,10 +176,9 @@ impl Board {
 
 impl Card {
     fn key(&self, progress: Option<&Progress>) -> String {
-        match &self.run {
-            Some(run) => format!("run:{run}:{}", progress.map_or(0, |progress| progress.cursor)),
-            None => format!("{}:{}", if self.is_open { "open" } else { "lost" }, self.call),
-        }
+        let cursor = progress.map_or(0, |progress| progress.cursor as u32);
+        let by_call = Key::Call { id: &self.call, open: self.is_open };
+        self.run.as_ref().map_or(by_call, |id| Key::Run { id, cursor }).to_string()
     }
 }
 

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use tsify::Tsify;
 
-use super::{Bound, Holder, Progress, State};
+use super::{Bound, CARD_CALL, Holder, Progress, State};
 use crate::Millis;
 use crate::journal::{Pause, Status};
 use crate::model::Usage;
@@ -79,7 +79,7 @@ impl Progress {
         for bound in bounds.iter_mut().filter(|bound| bound.kind == "retry_after") {
             bound.value = bound.value.saturating_sub(self.host_time(now));
         }
-        let last_by_lead = self.calls.iter().rfind(|call| !call.starts_with("gui-"));
+        let last_by_lead = self.calls.iter().rfind(|call| !call.starts_with(CARD_CALL));
         Summary {
             run: &run.plan.id,
             description: &run.plan.description,

@@ -1,11 +1,14 @@
 //! What the host half asks of the core for the web GUI.
 
+use serde::Serialize;
+use tsify::{Ts, Tsify};
 use wasm_bindgen::prelude::*;
 
 use super::host::{Host, StoredRun};
+use super::{from_js, typed};
 use crate::engine::DriveId;
-use crate::view::{self, Bound, Holder, Present};
-use crate::{Millis, journal, tools};
+use crate::view::{self, Action, Bound, Holder, Key, Present};
+use crate::{Millis, journal, report, tools};
 
 #[wasm_bindgen]
 pub struct Feed(view::Feed);
@@ -53,8 +56,45 @@ impl Feed {
     }
 }
 
+/// How a run or a team is named in a list.
+#[derive(Serialize, Tsify)]
+pub struct Title {
+    title: String,
+    created: String,
+}
+
 #[wasm_bindgen]
 impl Host {
+    #[wasm_bindgen(js_name = readKey, unchecked_return_type = "Key")]
+    pub fn read_key(&self, text: &str) -> Result<JsValue, JsError> {
+        Ok(typed(&Key::read(text))?.into())
+    }
+
+    /// `header` is a journal's first line.
+    pub fn title(&self, header: &[u8]) -> Result<Option<Ts<Title>>, JsError> {
+        let plan = journal::read(header).ok().map(|run| run.plan);
+        plan.map(|plan| typed(&Title { title: plan.description, created: plan.created })).transpose()
+    }
+
+    pub fn action(
+        &self,
+        run: &str,
+        is_driven: bool,
+        #[wasm_bindgen(unchecked_param_type = "unknown")] button: JsValue,
+    ) -> Result<Ts<Action>, JsError> {
+        typed(&view::action(run, is_driven, from_js(button).unwrap_or_default()))
+    }
+
+    #[wasm_bindgen(js_name = cardCall)]
+    pub fn card_call(&self, unique: &str) -> String {
+        format!("{}{unique}", view::CARD_CALL)
+    }
+
+    #[wasm_bindgen(js_name = cardNotice)]
+    pub fn card_notice(&self, run: &str, result: &str) -> String {
+        report::card_notice(run, result)
+    }
+
     #[wasm_bindgen(js_name = isRunId)]
     pub fn is_run_id(&self, id: &str) -> bool {
         tools::is_run_id(id) || tools::is_team_id(id)

@@ -8,8 +8,8 @@ use wasm_bindgen::prelude::*;
 
 use super::{from_js, typed};
 use crate::Millis;
-use crate::batch::{Arguments, Call, Needs, Refusal};
-use crate::engine::{DriveId, Effect, Engine, Event, Preflight};
+use crate::batch::{Arguments, Call, Hindrance, Needs, Output, Place, Refusal};
+use crate::engine::{self, DriveId, Effect, Engine, Event, Preflight, UserAnswer};
 use crate::journal::{self, Access, Entry, Fact, Run};
 use crate::report::{self, Files, Format, Query};
 use crate::settings::Settings;
@@ -65,6 +65,12 @@ pub fn surface(
     tools::surface(&Settings::read(from_js(settings)?)?).as_ref().map(typed).transpose()
 }
 
+/// The error to throw at a model.
+#[wasm_bindgen]
+pub fn hindered(hindrance: Ts<Hindrance>) -> Result<js_sys::Error, JsError> {
+    Ok(js_sys::Error::new(&hindrance.to_rust()?.to_string()))
+}
+
 #[wasm_bindgen]
 pub struct Host {
     pub(super) engine: Engine,
@@ -102,6 +108,16 @@ impl Host {
         typed(&self.engine.check(&call.to_rust()?, &bytes(&journals))?)
     }
 
+    #[wasm_bindgen(js_name = requireConsent)]
+    pub fn require_consent(&self, tasks: usize, answer: Ts<UserAnswer>) -> Result<(), JsError> {
+        Ok(engine::require_consent(tasks, answer.to_rust()?)?)
+    }
+
+    #[wasm_bindgen(js_name = outputRefusal)]
+    pub fn output_refusal(&self, output: Ts<Output>, place: Ts<Place>) -> Result<Option<String>, JsError> {
+        Ok(output.to_rust()?.refusal(&place.to_rust()?))
+    }
+
     pub fn open(&mut self, now: f64, drive: DriveId, call: Ts<Call>, journals: Vec<Uint8Array>) -> Result<(), JsValue> {
         let call = call.to_rust().map_err(JsError::from)?;
         let effects = self.engine.open(now as Millis, drive, call, &bytes(&journals)).map_err(JsError::from)?;
@@ -131,6 +147,11 @@ impl Host {
         caller: &str,
     ) -> Result<bool, JsError> {
         Ok(self.engine.is_background(from_js(arguments)?, caller))
+    }
+
+    #[wasm_bindgen(js_name = pulseMs)]
+    pub fn pulse_ms(&self) -> u32 {
+        engine::PULSE as u32
     }
 
     #[wasm_bindgen(js_name = isIdle)]
@@ -203,6 +224,11 @@ impl Host {
         report::listing(&read_all(&runs), first, total, folder, self.engine.settings())
     }
 
+    #[wasm_bindgen(js_name = runsInStatus)]
+    pub fn runs_in_status(&self) -> usize {
+        report::RUNS_IN_STATUS
+    }
+
     pub fn status(&self, lines: Vec<String>, runs: Vec<StoredRun>, total: usize, folder: &str) -> String {
         report::status_text(command::is_on(&lines, self.engine.settings()), &read_all(&runs), total, folder)
     }
@@ -215,11 +241,6 @@ impl Host {
     #[wasm_bindgen(js_name = interruptionNotice)]
     pub fn interruption_notice(&self, run: &StoredRun) -> Result<String, JsError> {
         Ok(report::interruption_notice(&run.run()?, self.engine.settings()))
-    }
-
-    #[wasm_bindgen(js_name = busyRun)]
-    pub fn busy_run(&self, run: String) -> String {
-        Refusal::RunBusy(run).to_string()
     }
 }
 
@@ -234,6 +255,10 @@ impl Host {
     #[wasm_bindgen(js_name = commandReply)]
     pub fn command_reply(&self, line: &str) -> Option<String> {
         command::reply(&command::parse(line, self.engine.settings())?).map(Into::into)
+    }
+
+    pub fn relay(&self, reply: &str) -> String {
+        command::relay(reply)
     }
 
     pub fn instruction(&self, lines: Vec<String>, told: Option<String>) -> Option<String> {

@@ -1,5 +1,6 @@
 use serde_json::{Value, json};
-use swarm::batch::{Prepared, prepare, prompts, template};
+use swarm::batch::{Output, Place, Prepared, prepare, prompts, template};
+use swarm::engine::{UserAnswer, require_consent};
 use swarm::journal::Access;
 use swarm::settings::Settings;
 
@@ -114,4 +115,30 @@ fn a_call_can_only_lower_the_budget() {
     assert_eq!(budget(json!({})), Some(500));
     assert_eq!(budget(json!({ "budget_tokens": 900 })), Some(500));
     assert_eq!(budget(json!({ "budget_tokens": 100 })), Some(100));
+}
+
+#[test]
+fn a_large_run_starts_only_on_a_yes_or_without_a_user() {
+    let consent = |answer| require_consent(200, answer).map_err(|refusal| refusal.to_string());
+    let given = |words: &str| consent(UserAnswer::Given(words.into()));
+    assert_eq!([given("Start"), consent(UserAnswer::Nobody)], [Ok(()), Ok(())]);
+    assert_eq!(given("Do not start"), consent(UserAnswer::Cancelled));
+    assert!(given("Do not start").unwrap_err().ends_with("Ask how they want to go on."));
+    assert!(given("Only ten").unwrap_err().ends_with("They wrote: Only ten"));
+}
+
+#[test]
+fn an_output_file_replaces_only_what_the_run_wrote() {
+    let output = Output { path: "out.csv".into(), own: vec!["ours".into()] };
+    let holding = |sha256: Option<&str>| Place { is_taken: true, sha256: sha256.map(Into::into), ..Place::default() };
+    assert_eq!([output.refusal(&Place::default()), output.refusal(&holding(Some("ours")))], [None, None]);
+    let refused = [
+        (holding(None), "exists, and"),
+        (holding(Some("edited")), "was changed"),
+        (Place { is_read_only: true, ..holding(Some("ours")) }, "read-only"),
+        (Place { is_outside: true, ..Place::default() }, "outside the workspace"),
+    ];
+    for (place, cause) in refused {
+        assert!(output.refusal(&place).unwrap().contains(cause), "{place:?}");
+    }
 }

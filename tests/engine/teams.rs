@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 use swarm::engine::{Control, Effect, Event, LeadRecord, TicketId, UserAnswer};
-use swarm::team::{Delivery, Mark, Team};
+use swarm::team::{Delivery, Team};
 
 use crate::properties::{behaviour, config, settings};
-use crate::world::{Behaviour, World};
+use crate::world::{Behaviour, RUN, World};
 
 /// The lead and its user.
 struct Lead {
@@ -230,11 +230,8 @@ fn checkpoints_follow_their_frequency() {
         lead.call("swarm_start_chat", json!({ "topic": "x" }));
         lead.speakers(json!({ "turns": 2 }));
         assert_eq!(lead.call("swarm_checkpoint", json!({}))["roleCount"], 3);
-        assert_eq!(
-            lead.team().marks.iter().filter(|(mark, ..)| *mark == Mark::Checkpoint).count(),
-            expected,
-            "{frequency}"
-        );
+        let journal = str::from_utf8(&lead.world.ledger.journals[RUN]).unwrap();
+        assert_eq!(journal.matches(r#"{"team":"checkpoint"}"#).count(), expected, "{frequency}");
     }
 }
 

@@ -3,7 +3,6 @@
 use swarm::Millis;
 use swarm::gate::{Gate, Lane, Limit, Outcome, Pacing, RequestId, Supply, Ticket};
 
-const SERVED: Outcome = Outcome::Served { tokens: 1 };
 const REFUSED: Outcome = Outcome::Refused { retry_after: None };
 const UNAVAILABLE: Outcome = Outcome::Unavailable { retry_after: None };
 
@@ -69,7 +68,7 @@ fn a_retry_after_of_one_second_holds_only_its_own_request() {
     let mut gate = Gate::new(Pacing::Adaptive);
     attempt(&mut gate, 0, ticket(1, 0, 0), Outcome::Refused { retry_after: Some(1_000) });
     gate.enqueue(2, ticket(2, 0, 1));
-    attempt(&mut gate, 2, ticket(3, 0, 0), SERVED);
+    attempt(&mut gate, 2, ticket(3, 0, 0), Outcome::Served);
     assert_eq!((gate.admit(999), gate.admit(1_000)), (None, Some(2)));
 }
 

@@ -30,7 +30,7 @@ enum Event {
 fn event() -> impl Strategy<Value = Event> {
     let retry_after = || proptest::option::weighted(0.1, 0..40_000_u64);
     let outcome = prop_oneof![
-        4 => Just(Outcome::Served { tokens: 1 }),
+        4 => Just(Outcome::Served),
         3 => retry_after().prop_map(|retry_after| Outcome::Refused { retry_after }),
         2 => retry_after().prop_map(|retry_after| Outcome::Unavailable { retry_after }),
         1 => Just(Outcome::Dropped),
@@ -160,7 +160,7 @@ proptest! {
             model.apply(&if model.flying.is_empty() {
                 Event::Timer(1)
             } else {
-                Event::Finish(0, Outcome::Served { tokens: 1 })
+                Event::Finish(0, Outcome::Served)
             });
             prop_assert!(model.now - began <= 900_000);
         }

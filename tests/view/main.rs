@@ -3,5 +3,6 @@
 
 mod board;
 mod flow;
+mod order;
 mod progress;
 mod stage;

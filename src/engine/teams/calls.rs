@@ -9,7 +9,9 @@ use crate::engine::{Activity, DriveId, Engine, TicketId};
 use crate::journal::{Pause, Status};
 use crate::settings::HumanInput;
 use crate::team::chat::{EndReason, Rules, Selection};
-use crate::team::{Code, Command, Error, Letter, Question, ROLE_TOOLS, Request, Role, Team, TeamFact, memory, routing};
+use crate::team::{
+    Code, Command, Error, Letter, Question, ROLE_TOOLS, Request, Role, Team, TeamFact, memory, question_id, routing,
+};
 
 pub(super) enum Reply {
     Now(Value),
@@ -247,10 +249,6 @@ impl Engine {
             "pendingHitl": pending.collect::<Vec<_>>(),
         })
     }
-}
-
-pub(super) fn question_id(index: usize) -> String {
-    format!("hitl-{}", index + 1)
 }
 
 fn entry(memory::Hit { id, memory, score }: memory::Hit) -> Value {

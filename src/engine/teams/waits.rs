@@ -2,12 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::calls::question_id;
 use super::chat::NextTurns;
 use super::{UserAnswer, paused};
 use crate::engine::{DriveId, Effect, Engine, TicketId};
 use crate::journal::Phase;
-use crate::team::{Delivery, Error, HUMAN, Letter, Question, SYSTEM, Team, TeamFact, mail};
+use crate::team::{Delivery, Error, HUMAN, Letter, Question, SYSTEM, Team, TeamFact, mail, question_id};
 
 pub(super) struct Wait {
     pub ticket: TicketId,
@@ -63,9 +62,7 @@ impl Engine {
             };
             match progress {
                 Some(result) => self.answer_for(id, wait.ticket, result),
-                None => {
-                    self.desk(id).map(|desk| &mut desk.waits).into_iter().zip([wait]).for_each(|(all, it)| all.push(it))
-                }
+                None => _ = self.desk(id).map(|desk| desk.waits.push(wait)),
             }
         }
     }

@@ -9,7 +9,7 @@ use super::{CARD_HEIGHT, Event, Filter, Flow, MARK_HEIGHT};
 use crate::Millis;
 use crate::model::Usage;
 use crate::report::shorten;
-use crate::team::{Asked, Delivery, GROUP, HUMAN, Message, ORCHESTRATOR, SYSTEM};
+use crate::team::{Asked, Delivery, GROUP, HUMAN, Message, ORCHESTRATOR, SYSTEM, question_id};
 use crate::view::answer::without_images;
 
 /// The lanes of the roles follow these two.
@@ -57,7 +57,7 @@ impl<'a> Flow<'a> {
                 self.describe(&mut view, self.team.messages.get(*number)?);
             }
             Event::Question(number) => {
-                view.id = format!("hitl-{}", number + 1);
+                view.id = question_id(*number);
                 view.ask(self.team.questions.get(*number)?);
             }
             Event::Mark(name, about) => (view.mark, view.text, view.height) = (Some(*name), about.into(), MARK_HEIGHT),

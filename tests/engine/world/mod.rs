@@ -1,0 +1,278 @@
+//! The engine in a simulated world: what a test can do to it, and the clock.
+
+mod host;
+mod requests;
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+use swarm::Millis;
+use swarm::batch::{Call, HostLimits};
+use swarm::engine::*;
+use swarm::fault::Failure;
+use swarm::journal::Run;
+use swarm::settings::Settings;
+
+use crate::ledger::Ledger;
+use crate::provider::{Provider, Spec};
+use crate::support;
+
+pub const RUN: &str = "run-00000001";
+pub const REQUEST_TOKENS: u64 = 1_000;
+
+/// How workers and their requests behave. Chances are per request.
+#[derive(Clone, Debug, Default)]
+pub struct Behaviour {
+    pub provider: Spec,
+    pub steps: u32,
+    pub request_ms: Millis,
+    pub host: HostLimits,
+    pub breaks: f64,
+    pub stalls: f64,
+    pub rejections: f64,
+    pub commands: f64,
+    pub nests: f64,
+    /// The chance that a start fails, or that a stopped worker never reports.
+    pub host_faults: f64,
+    /// Requests until the account is empty.
+    pub balance: Option<u32>,
+    /// Requests for this item always get a 500.
+    pub poisoned: Option<&'static str>,
+}
+
+/// What DSH keeps of an agent through a crash.
+#[derive(Default)]
+pub struct Session {
+    item: String,
+    /// Each prompt that reached its history, after the id of its message.
+    pub prompts: Vec<(String, String)>,
+    /// Requests served for its present task.
+    served: u32,
+    is_answered: bool,
+}
+
+struct Agent {
+    worker: WorkerId,
+    drive: DriveId,
+    attempt: u32,
+    ticket: Option<TicketId>,
+    is_stopped: bool,
+    is_role: bool,
+    unheard: Option<(String, String)>,
+}
+
+enum Step {
+    Tell(Event),
+    Create(Start),
+    Request(String),
+    FirstToken(TicketId),
+    Finish(TicketId, Option<Failure>),
+    CommandDone(TicketId),
+    End(String, &'static str, Option<Failure>),
+}
+
+struct Pending {
+    agent: String,
+    is_command: bool,
+    is_accepted: bool,
+}
+
+#[derive(Default)]
+pub struct Tally {
+    pub served: BTreeMap<String, u32>,
+    pub refused: u32,
+    pub tokens: u64,
+    pub merges: Vec<usize>,
+    /// The time of each accepted request, and how many were then in flight.
+    pub widths: Vec<(Millis, u32)>,
+}
+
+pub struct World {
+    pub now: Millis,
+    pub behaviour: Behaviour,
+    pub ledger: Ledger,
+    pub tally: Tally,
+    pub engine: Engine,
+    settings: Settings,
+    rng: fastrand::Rng,
+    provider: Provider,
+    agenda: BTreeMap<(Millis, u32), Step>,
+    timer: Option<Millis>,
+    serial: u32,
+    pub sessions: BTreeMap<String, Session>,
+    agents: BTreeMap<String, Agent>,
+    starting: BTreeMap<WorkerId, bool>,
+    tickets: BTreeMap<TicketId, Pending>,
+    verdict: Option<Verdict>,
+    /// Open drives, with the agent that waits for each nested one.
+    drives: BTreeMap<DriveId, Option<String>>,
+    is_cancelled: bool,
+    pub top: DriveId,
+    /// The effects that concern a team, for its lead to act on.
+    pub team_effects: Vec<Effect>,
+}
+
+impl World {
+    pub fn new(settings: Value, behaviour: Behaviour, seed: u64) -> Self {
+        let settings = support::settings(settings);
+        Self {
+            now: 0,
+            ledger: Ledger::default(),
+            tally: Tally::default(),
+            engine: Engine::new(settings.clone(), 2),
+            settings,
+            rng: fastrand::Rng::with_seed(seed),
+            provider: Provider::new(behaviour.provider.clone(), seed),
+            behaviour,
+            agenda: BTreeMap::new(),
+            timer: None,
+            serial: 1,
+            sessions: BTreeMap::new(),
+            agents: BTreeMap::new(),
+            starting: BTreeMap::new(),
+            tickets: BTreeMap::new(),
+            verdict: None,
+            drives: BTreeMap::new(),
+            is_cancelled: false,
+            top: 0,
+            team_effects: Vec::new(),
+        }
+    }
+
+    pub fn run(&self) -> Run {
+        self.ledger.run(RUN)
+    }
+
+    pub fn call(&mut self, tasks: usize, more: Value) {
+        self.open_top(support::batch(support::names(tasks), more));
+    }
+
+    pub fn resume(&mut self) {
+        self.open_top(json!({ "resume_run": RUN }));
+    }
+
+    pub fn open_team(&mut self, lead: LeadRecord) {
+        (self.top, self.is_cancelled) = (self.id(), false);
+        let (mut call, journal) =
+            (support::call(Value::Null), self.ledger.journals.get(RUN).cloned().unwrap_or_default());
+        call.limits = self.behaviour.host;
+        self.ledger.open(self.top, RUN);
+        let effects = self.engine.open_team(self.now, self.top, "default", call, &journal, lead).unwrap();
+        self.perform(effects);
+    }
+
+    pub fn call_team(&mut self, caller: &str, tool: &str, arguments: Value) -> TicketId {
+        let (ticket, mut call) = (self.id(), support::call(arguments));
+        (call.caller.session, call.caller.call_id, call.limits) =
+            (caller.into(), ticket.to_string(), self.behaviour.host);
+        self.tell(Event::TeamCalled {
+            ticket,
+            drive: (caller == "lead").then_some(self.top),
+            tool: tool.into(),
+            call: call.into(),
+        });
+        ticket
+    }
+
+    pub fn cancel(&mut self) {
+        self.is_cancelled = true;
+        self.tell(Event::Controlled { drive: self.top, control: Control::Cancel });
+    }
+
+    pub fn control(&mut self, control: Control) {
+        self.tell(Event::Controlled { drive: self.top, control });
+    }
+
+    pub fn unload(&mut self) {
+        self.is_cancelled = true;
+        self.tell(Event::Unloading {});
+    }
+
+    pub fn fail_disk(&mut self) {
+        self.tell(Event::JournalFailed { drive: self.top, message: "ENOSPC".into() });
+    }
+
+    pub fn crash(&mut self) {
+        self.engine = Engine::new(self.settings.clone(), 2);
+        self.tickets.values().filter(|it| it.is_accepted && !it.is_command).for_each(|_| self.provider.release());
+        (self.agenda, self.agents, self.starting, self.tickets, self.drives, self.timer) = Default::default();
+        self.sessions.retain(|_, session| !session.prompts.is_empty() || self.rng.bool());
+    }
+
+    /// From now on nothing goes wrong.
+    pub fn heal(&mut self) {
+        self.behaviour = Behaviour { steps: self.behaviour.steps, request_ms: 100, ..Behaviour::default() };
+        self.provider = Provider::new(Spec::default(), 0);
+    }
+
+    /// Runs until all is quiet, or until `limit`.
+    pub fn run_until(&mut self, limit: Millis) {
+        loop {
+            let next = self.agenda.keys().next().map(|(at, _)| *at);
+            let Some(at) = next.into_iter().chain(self.timer.filter(|_| !self.engine.is_idle())).min() else {
+                let is_suspended = self.engine.run(self.top).is_some_and(|run| run.is_suspended);
+                assert!(
+                    self.engine.is_idle() || is_suspended || self.run().team.is_some(),
+                    "an open run has neither a live worker nor a deadline"
+                );
+                self.now = if is_suspended { limit } else { self.now };
+                return;
+            };
+            if at > limit {
+                self.now = self.now.max(limit);
+                return;
+            }
+            self.now = self.now.max(at);
+            if next == Some(at) {
+                let (_, step) = self.agenda.pop_first().unwrap();
+                self.take(step);
+            } else {
+                self.timer = None;
+                self.tell(Event::Timer {});
+            }
+        }
+    }
+
+    pub fn finish(&mut self) -> Run {
+        self.run_until(self.now + 7 * 24 * 3_600_000);
+        let run = self.run();
+        assert!(self.engine.is_idle() || run.team.is_some(), "the engine kept something of a closed run");
+        run
+    }
+
+    fn id(&mut self) -> u32 {
+        self.serial += 1;
+        self.serial
+    }
+
+    fn after(&mut self, delay: Millis, step: Step) {
+        let id = self.id();
+        self.agenda.insert((self.now + delay, id), step);
+    }
+
+    fn chance(&mut self, chance: f64) -> bool {
+        self.rng.f64() < chance
+    }
+
+    fn open_top(&mut self, arguments: Value) {
+        self.is_cancelled = false;
+        self.top = self.serial + 1;
+        assert!(self.open(support::call(arguments), RUN, None));
+    }
+
+    fn open(&mut self, mut call: Call, run: &str, parent: Option<String>) -> bool {
+        let drive = self.id();
+        (call.limits, call.new_run) = (self.behaviour.host, run.into());
+        let journals: Vec<Vec<u8>> = self.ledger.journals.get(run).cloned().into_iter().collect();
+        let Ok(effects) = self.engine.open(self.now, drive, call, &journals) else { return false };
+        self.ledger.open(drive, run);
+        self.drives.insert(drive, parent);
+        self.perform(effects);
+        true
+    }
+
+    pub fn tell(&mut self, event: Event) {
+        let effects = self.engine.handle(self.now, event);
+        self.perform(effects);
+    }
+}
