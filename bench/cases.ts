@@ -1,4 +1,5 @@
 import type { Limits } from '../tests/model/limiter.ts'
+import type { Host } from '../tests/rig/hosts.ts'
 import { limitTargets, outageTargets, riseTargets, smallTargets, speedTargets, type Target } from './targets.ts'
 
 export const REQUESTS_PER_TASK = 3
@@ -15,7 +16,7 @@ export interface Case {
   /** The limit in flight after the first `RISE_SECONDS`. */
   risesTo?: number
   contenders: string[]
-  targets: Target[]
+  targets(host: Host): Target[]
 }
 
 const ALL = ['swarm', 'kimi', 'workflow-16', 'workflow-128']

@@ -5,7 +5,6 @@ import { allHosts } from '../tests/rig/hosts.ts'
 import { choose, positiveInteger, program } from '../tests/rig/program.ts'
 import { cases } from './cases.ts'
 import { contenders } from './contenders.ts'
-import { guiTable } from './gui.ts'
 import { measure, type Result } from './measure.ts'
 import { plot } from './plot.ts'
 import { hardware, resultsTable, targetsTable } from './report.ts'
@@ -13,12 +12,10 @@ import { studies, studyTable } from './studies/index.ts'
 
 const names = (all: { name: string }[]) => all.map((each) => each.name).join(',')
 
-const GUI = { name: 'gui' }
-
 const USAGE = `./build.sh bench [options]
 
   --hosts LIST        of ${names(allHosts)}
-  --cases LIST        of ${names([...cases, ...studies, GUI])}
+  --cases LIST        of ${names([...cases, ...studies])}
   --contenders LIST   of ${names(contenders)}; by default each case has its own
   --tasks N           in place of each case's number; the targets are then left out
   --plots FOLDER      write a plot of each case there`
@@ -30,7 +27,7 @@ const text = { type: 'string' } as const
 
 await program(USAGE, { hosts: text, cases: text, contenders: text, tasks: text, plots: text }, async (flags) => {
   const hosts = chosen('host', allHosts, flags.hosts)
-  const wanted = chosen('case', [...cases, ...studies, GUI], flags.cases)
+  const wanted = chosen('case', [...cases, ...studies], flags.cases)
   const heats = cases
     .filter((benchCase) => wanted.includes(benchCase))
     .map((benchCase) => ({
@@ -52,11 +49,9 @@ await program(USAGE, { hosts: text, cases: text, contenders: text, tasks: text, 
       const file = flags.plots && join(flags.plots, `${benchCase.name}-${host.name}.svg`)
       if (file) writeFileSync(file, plot(`DSH ${host.version}, ${benchCase.title}`, results))
       const ours = results.get('swarm')
-      if (ours && !flags.tasks) console.log(`\n${targetsTable(benchCase, ours, results)}`)
+      if (ours && !flags.tasks) console.log(`\n${targetsTable(host, benchCase, ours, results)}`)
     }
     for (const study of studies.filter((study) => wanted.includes(study)))
       console.log(`\n${await studyTable(host, study)}`)
-    if (wanted.includes(GUI))
-      console.log(`\n${await guiTable(host, flags.tasks && positiveInteger('tasks', flags.tasks))}`)
   }
 })

@@ -37,8 +37,8 @@ export function resultsTable(host: Host, benchCase: Case, results: Map<string, R
   ].join('\n\n')
 }
 
-export function targetsTable({ targets }: Case, ours: Result, results: Map<string, Result>) {
-  const rows = targets.map(({ title, value, met }) => {
+export function targetsTable(host: Host, { targets }: Case, ours: Result, results: Map<string, Result>) {
+  const rows = targets(host).map(({ title, value, met }) => {
     const measured = value(ours, results)
     if (measured === undefined) return [title, '-', 'not measured']
     return [title, figure(measured, Number.isInteger(measured) ? 0 : 2), met(measured) ? 'yes' : '**no**']

@@ -1,3 +1,4 @@
+import type { Host } from '../tests/rig/hosts.ts'
 import type { Result } from './measure.ts'
 
 export interface Target {
@@ -27,21 +28,22 @@ const nothingRepeated = atMost('served requests repeated', 0, (ours) => ours.rep
 
 const aboveFloor = ({ seconds, floor }: Result) => seconds - floor
 
-export const speedTargets = [
+export const speedTargets = (host: Host) => [
   nothingLost,
-  fasterThan('workflow-16', 5),
+  // DSH 0.2 spends twice the CPU on a worker.
+  fasterThan('workflow-16', host.name === '0.1' ? 6 : 5),
   fasterThan('workflow-128', 1),
   fasterThan('kimi', 6),
 ]
 
-export const smallTargets = [
+export const smallTargets = () => [
   atMost('ms slower than starting all at once', 300, (ours, all) => {
     const theirs = all.get('workflow-16')
     return theirs && 1000 * (ours.seconds - theirs.seconds)
   }),
 ]
 
-export const limitTargets = [
+export const limitTargets = () => [
   nothingLost,
   nothingRepeated,
   atMost('refusals per 100 served', 10, (ours) => ours.refusalsPer100),
@@ -52,6 +54,9 @@ export const limitTargets = [
   }),
 ]
 
-export const outageTargets = [nothingLost, atMost('seconds back to full width', 8, (ours) => ours.recoverySeconds)]
+export const outageTargets = () => [
+  nothingLost,
+  atMost('seconds back to full width', 8, (ours) => ours.recoverySeconds),
+]
 
-export const riseTargets = [nothingLost, atMost('seconds to the new width', 8, (ours) => ours.recoverySeconds)]
+export const riseTargets = () => [nothingLost, atMost('seconds to the new width', 8, (ours) => ours.recoverySeconds)]

@@ -3,15 +3,15 @@ import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { gzipSync } from 'node:zlib'
 import type { BrowserContext, Page } from 'playwright-core'
-import { answer, batch, readLines, runFolders } from '../tests/e2e/support.ts'
-import { launch, newContext, openSession } from '../tests/gui/browser.ts'
-import type { Host } from '../tests/rig/hosts.ts'
-import { lead } from '../tests/rig/scripts.ts'
-import { Web } from '../tests/rig/web.ts'
-import { countStreamBytes, ourTasks, watchEndings } from './gui-probe.ts'
-import { table } from './report.ts'
+import { answer, batch, readLines, runFolders } from '../../tests/e2e/support.ts'
+import { launch, newContext, openSession } from '../../tests/gui/browser.ts'
+import { lead } from '../../tests/rig/scripts.ts'
+import { Web } from '../../tests/rig/web.ts'
+import { countStreamBytes, ourTasks, watchEndings } from '../gui-probe.ts'
+import type { Study } from './study.ts'
 
 const SMALL_RUN = 60
+const LARGE_RUN = 1000
 const ANSWER_BYTES = 2000
 
 interface Bench {
@@ -66,41 +66,40 @@ async function browse(page: Page) {
   await page.locator('.swarm-search input').pressSequentially('item-9')
 }
 
-async function largeRun(bench: Bench, tasks: number) {
+async function largeRun(bench: Bench) {
   await bench.dsh.updateSettings({ maxConcurrent: 4 })
-  const { page, finish, bytesPerTask } = await stage(bench, tasks, 100)
+  const { page, finish, bytesPerTask } = await stage(bench, LARGE_RUN, 100)
   const { longest: live } = await ourTasks(page, finish)
   const bytes = bytesPerTask()
   const { longest: stored } = await ourTasks(page, () => page.reload().then(() => browse(page)))
   return { live, stored, bytes }
 }
 
-export async function guiTable(host: Host, tasks = 1000) {
-  const dsh = await new Web(host, { settings: { confirmAbove: tasks, maxAgents: 10_000 } }).open()
-  const browser = await launch()
-  try {
-    const bench = { dsh, context: await newContext(browser), workspaceId: await dsh.prepareGui() }
-    const small = await smallRun(bench)
-    const large = await largeRun(bench, tasks)
-    const zipped = (file: string) => gzipSync(readFileSync(join(dsh.pluginDir, 'lib', file))).length / 1000
-    const growth = `stream bytes a task at ${tasks} tasks (${large.bytes.toFixed(0)}) over those at ${SMALL_RUN} (${small.bytes.toFixed(0)})`
-    const rows: [string, number, number][] = [
-      ['ms from a change of state to the screen, 95th percentile', small.delay, 150],
-      [`ms in our longest task, watching ${tasks} rows`, large.live, 50],
-      [`ms in our longest task, opening, scrolling and filtering ${tasks} rows`, large.stored, 50],
-      [growth, large.bytes / small.bytes, 1.25],
-      ['kB gzipped of ours on an idle page', zipped('client.cjs'), 60],
-      ['streams of ours on an idle page', small.idleStreams, 0],
-      ['kB of wasm, gzipped', zipped('core.wasm'), 300],
-    ]
-    const cells = rows.map(([what, value, most]) => [
-      what,
-      `${+value.toFixed(value < 2 ? 2 : 1)}`,
-      `${most}`,
-      value <= most ? 'yes' : '**no**',
-    ])
-    return `### DSH ${host.version}, the GUI in Chromium ${browser.version()}\n\n${table(['figure', 'measured', 'at most', 'met'], cells)}`
-  } finally {
-    await Promise.all([browser.close(), dsh.close()])
-  }
+export const gui: Study = {
+  name: 'gui',
+  title: 'the card in Chromium',
+  async run(host) {
+    await using browser = await launch()
+    const dsh = await new Web(host, { settings: { confirmAbove: LARGE_RUN, maxAgents: 10_000 } }).open()
+    try {
+      const bench = { dsh, context: await newContext(browser), workspaceId: await dsh.prepareGui() }
+      const [small, large] = [await smallRun(bench), await largeRun(bench)]
+      const zipped = (file: string) => gzipSync(readFileSync(join(dsh.pluginDir, 'lib', file))).length / 1000
+      return [
+        ['ms from a change of state to the screen, 95th percentile', small.delay, { most: 150 }],
+        [`ms in our longest task, watching ${LARGE_RUN} rows`, large.live, { most: 50 }],
+        ['the same, opening, scrolling and filtering them', large.stored, { most: 50 }],
+        [
+          `stream bytes a task at ${LARGE_RUN} tasks, over those at ${SMALL_RUN}`,
+          large.bytes / small.bytes,
+          { most: 1.25 },
+        ],
+        ['kB gzipped of ours on an idle page', zipped('client.cjs'), { most: 60 }],
+        ['streams of ours on an idle page', small.idleStreams, { most: 0 }],
+        ['kB of wasm, gzipped', zipped('core.wasm'), { most: 300 }],
+      ]
+    } finally {
+      await dsh.close()
+    }
+  },
 }
