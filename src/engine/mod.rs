@@ -25,6 +25,7 @@ pub use activity::Activity;
 pub use calls::{Preflight, require_consent};
 pub use controls::Control;
 pub use protocol::*;
+pub use starts::starts_at_once;
 pub use teams::{Addressed, LeadRecord, UserAnswer, addressed};
 
 use crate::Millis;

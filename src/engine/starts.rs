@@ -9,13 +9,16 @@ use crate::gate::Supply;
 use crate::journal::{Pause, Status};
 use crate::model::Route;
 
-/// A start costs DSH's event loop tens of milliseconds. The run ends a task's length after its last start, so starts
-/// need a large share of that loop; more at once would stall it.
-const STARTS_AT_ONCE: usize = 64;
 /// A start that takes longer than this no longer holds up the others.
 const SLOW_START: Millis = 2_000;
 /// When DSH has no slot, we try again as one of our workers ends, or after this long.
 const HOST_FULL_RETRY: Millis = 1_000;
+
+/// Starts share DSH's event loop with each other and with the workers under way. A few at first get their requests
+/// out soon and evenly; later it takes more to keep their share, since the run ends a task's length after the last.
+pub fn starts_at_once(under_way: usize) -> usize {
+    (8 + under_way / 2).min(64)
+}
 
 impl Engine {
     pub(super) fn start_workers(&mut self) {
@@ -33,7 +36,7 @@ impl Engine {
         self.drives.values().find_map(|drive| drive.open_queues().next())?;
         let live = self.workers.len().saturating_sub(self.delegating().len());
         let starting = self.workers.values().filter(|worker| self.is_starting(worker)).count();
-        if live >= self.settings.max_concurrent.count() || starting >= STARTS_AT_ONCE {
+        if live >= self.settings.max_concurrent.count() || starting >= starts_at_once(self.workers.len() - starting) {
             return None;
         }
         let mut candidates = Vec::new();

@@ -11,7 +11,7 @@ const LANDINGS_KEPT: usize = 512;
 const DELAYS_KEPT: usize = 8;
 
 /// The longest that a busy host takes to send a request and hear of its instant refusal.
-pub(super) const HOST_LAG: Millis = 350;
+const HOST_LAG: Millis = 350;
 
 const MAX_PATIENCE: Millis = 3_000;
 

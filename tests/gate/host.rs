@@ -1,16 +1,16 @@
 //! Runs batches through the gate in virtual time, on a model of DSH's single event loop.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::RangeInclusive;
 
 use fastrand::Rng;
 use swarm::Millis;
+use swarm::engine::starts_at_once;
 use swarm::gate::{Gate, Lane, Limit, Outcome, Pacing, RequestId, Supply, Ticket};
 
 use crate::provider::{Provider, Spec, Verdict};
 
 pub const MAX_CONCURRENT: usize = 128;
-const MAX_STARTING: usize = 8;
 /// Starting a worker yields to the event loop on its way.
 const START_SLICES: Millis = 3;
 const GIVE_UP: Millis = 7 * 24 * 3_600_000;
@@ -143,6 +143,8 @@ struct Host<'a> {
     scheduled: u64,
     timer: Option<(Millis, u64)>,
     busy_until: Millis,
+    /// Each start begins in a turn of the event loop of its own. The first of these is in its turn.
+    turns: VecDeque<usize>,
     /// Per lane: its supply, and its tasks that have not started, last first.
     lanes: Vec<(Supply, Vec<usize>)>,
     /// Per task: its step and attempt.
@@ -171,6 +173,7 @@ impl<'a> Host<'a> {
             scheduled: 0,
             timer: None,
             busy_until: 0,
+            turns: VecDeque::new(),
             lanes,
             progress: vec![(0, 0); count],
             requests: vec![],
@@ -240,7 +243,7 @@ impl<'a> Host<'a> {
                     let delay = step.request * self.rng.u64(10..=30) / 100;
                     self.after(delay, Event::Loop(0, Job::FirstToken(id)));
                 }
-                (step.request, Outcome::Served { tokens: step.tokens })
+                (step.request, Outcome::Served)
             }
         };
         let cost = self.rng.u64(3..=5);
@@ -250,7 +253,13 @@ impl<'a> Host<'a> {
     fn handle(&mut self, job: Job) {
         match job {
             Job::Timer => {}
-            Job::Start(task, left @ 1..) => return self.start_slice(task, left - 1),
+            Job::Start(task, left @ 1..) => {
+                self.start_slice(task, left - 1);
+                if self.turns.pop_front_if(|first| *first == task).is_some() {
+                    self.next_turn();
+                }
+                return;
+            }
             Job::Start(task, _) => {
                 self.supply(task).starting -= 1;
                 self.ask(task);
@@ -288,10 +297,10 @@ impl<'a> Host<'a> {
         self.gate.finish(self.now, id, outcome);
         let task = self.requests[id as usize];
         let (step, attempt) = self.progress[task];
-        let pause = if matches!(outcome, Outcome::Served { .. }) {
+        let pause = if outcome == Outcome::Served {
             self.report.served += 1;
             self.progress[task] = (step + 1, 0);
-            self.step(task).map(|next| next.tools)
+            self.step(task).map(|step| step.tools)
         } else {
             let by_cap = self.scenario.provider.refuses_with_5xx;
             self.report.refused += usize::from(by_cap || matches!(outcome, Outcome::Refused { .. }));
@@ -327,7 +336,9 @@ impl<'a> Host<'a> {
 
     fn start_worker(&mut self, lane: usize) -> bool {
         let (supply, pending) = &mut self.lanes[lane];
-        let allowed = supply.pending > 0 && supply.starting < MAX_STARTING && supply.live < MAX_CONCURRENT;
+        let allowed = supply.pending > 0
+            && supply.starting < starts_at_once(supply.live - supply.starting)
+            && supply.live < MAX_CONCURRENT;
         if !allowed || !self.gate.wants_worker(self.now, lane as Lane, *supply) {
             return false;
         }
@@ -335,9 +346,17 @@ impl<'a> Host<'a> {
         *supply = Supply { starting: supply.starting + 1, live: supply.live + 1, pending: supply.pending - 1 };
         self.report.peak_workers = self.report.peak_workers.max(supply.live);
         self.report.starts.push(self.now);
-        let task = pending.pop().unwrap();
-        self.start_slice(task, START_SLICES - 1);
+        self.turns.extend(pending.pop());
+        if self.turns.len() == 1 {
+            self.next_turn();
+        }
         true
+    }
+
+    fn next_turn(&mut self) {
+        if let Some(&task) = self.turns.front() {
+            self.start_slice(task, START_SLICES - 1);
+        }
     }
 
     fn start_slice(&mut self, task: usize, left: Millis) {

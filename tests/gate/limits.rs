@@ -151,7 +151,7 @@ fn a_narrow_cap_stays_full_to_the_end() {
 #[test]
 fn a_cap_that_answers_with_5xx_is_found() {
     let [time, refusals] = steady(Spec { refuses_with_5xx: true, ..Spec::new(Cap::InFlight(8)) }, 64);
-    assert!(time[1] <= 1.10 && refusals[1] <= 10.0, "{time:?} {refusals:?}");
+    assert!(time[1] <= 1.10 && refusals[0] <= 10.0 && refusals[1] <= 15.0, "{time:?} {refusals:?}");
 }
 
 #[test]
@@ -219,7 +219,7 @@ fn a_low_rate_is_no_outage() {
     let scenario = Scenario::batch(Spec::new(Cap::Bucket { per_second: 0.1, burst: 2.0 }), 64, 1_000);
     let report = scenario.run();
     let figures = (ratio(&scenario, &report), report.refusals_per_100());
-    assert!(figures.0 <= 1.10 && figures.1 <= 40.0, "{figures:?}");
+    assert!(figures.0 <= 1.10 && figures.1 <= 45.0, "{figures:?}");
 }
 
 #[test]

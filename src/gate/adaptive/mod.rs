@@ -4,8 +4,10 @@
 //! A cap on rate refuses at any level. So refusals that agree on the level select a window, and
 //! those that disagree select a pace.
 
+mod beat;
 mod calm;
 mod pace;
+mod ramp;
 mod rounds;
 mod window;
 
@@ -15,6 +17,7 @@ use super::ledger::{Failure, Ledger, Stamp};
 use super::{Limit, Opening};
 use crate::Millis;
 use pace::Pace;
+use ramp::Ramp;
 use rounds::{Finding, Rounds};
 use window::Window;
 
@@ -32,6 +35,7 @@ const MISSED_IN_OUTAGE: f64 = 8.0;
 
 #[derive(Clone, Copy, Debug)]
 enum Control {
+    Ramp(Ramp),
     Window(Window),
     Pace(Pace),
 }
@@ -44,8 +48,8 @@ struct Belief {
 }
 
 impl Belief {
-    fn unlimited(in_flight: usize) -> Self {
-        Self { control: Control::Window(Window::slow_start(in_flight)), doubt: 0 }
+    fn unlimited() -> Self {
+        Self { control: Control::Ramp(Ramp::default()), doubt: 0 }
     }
 
     fn first(level: usize, failure: &Failure) -> Self {
@@ -63,6 +67,7 @@ impl Belief {
         };
         let (level, failure) = (finding.round.level, &finding.round.first);
         let control = match self.control {
+            Control::Ramp(_) => return Self::first(level, failure),
             Control::Pace(pace) if doubt > 0 => Control::Pace(pace.refused(finding, ledger)),
             Control::Pace(_) => Control::Window(Window::found(level, true, failure)),
             Control::Window(_) if doubt >= DISPROVED => Control::Pace(Pace::found(finding, ledger)),
@@ -85,7 +90,7 @@ pub(super) struct Adaptive {
 
 impl Default for Adaptive {
     fn default() -> Self {
-        let belief = Belief::unlimited(0);
+        let belief = Belief::unlimited();
         Self { belief, prior: belief, rounds: Rounds::default(), last_outage: None }
     }
 }
@@ -93,6 +98,7 @@ impl Default for Adaptive {
 impl Adaptive {
     pub fn opening(&self, ledger: &Ledger) -> Opening {
         match &self.belief.control {
+            Control::Ramp(ramp) => ramp.opening(ledger),
             Control::Window(window) => window.opening(ledger),
             Control::Pace(pace) => pace.opening(),
         }
@@ -101,6 +107,10 @@ impl Adaptive {
     /// Returns whether this request is a probe.
     pub fn send(&mut self, now: Millis, ledger: &Ledger, waited: bool) -> bool {
         match &mut self.belief.control {
+            Control::Ramp(ramp) => {
+                ramp.send(now, ledger);
+                false
+            }
             Control::Window(window) => window.send(now, ledger),
             Control::Pace(pace) => pace.send(now, ledger, waited),
         }
@@ -143,22 +153,24 @@ impl Adaptive {
     }
 
     pub fn restart(&mut self, ledger: &Ledger) {
-        self.belief = Belief::unlimited(ledger.in_flight());
+        self.belief = Belief::unlimited();
         self.rounds = Rounds::after(ledger.newest());
     }
 
     /// `None` while no limit is known.
     pub fn appetite(&self, ledger: &Ledger) -> Option<Appetite> {
-        self.rounds.newest().map(|_| match &self.belief.control {
-            Control::Window(window) => window.appetite(ledger),
-            Control::Pace(pace) => pace.appetite(ledger),
-        })
+        match &self.belief.control {
+            Control::Ramp(_) => None,
+            Control::Window(window) => Some(window.appetite(ledger)),
+            Control::Pace(pace) => Some(pace.appetite(ledger)),
+        }
     }
 
     pub fn limit(&self) -> Option<Limit> {
-        self.rounds.newest().map(|_| match &self.belief.control {
-            Control::Window(window) => Limit::InFlight(window.size() as u32),
-            Control::Pace(pace) => Limit::PerSecond(pace.rate()),
-        })
+        match &self.belief.control {
+            Control::Ramp(_) => None,
+            Control::Window(window) => Some(Limit::InFlight(window.size() as u32)),
+            Control::Pace(pace) => Some(Limit::PerSecond(pace.rate())),
+        }
     }
 }

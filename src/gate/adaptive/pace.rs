@@ -4,6 +4,7 @@
 //! At each refusal the provider's allowance is used up. So what it took between two refusals is
 //! what it granted in that time, whatever its burst, unless the allowance overflowed on the way.
 
+use super::beat::Beat;
 use super::calm::Calm;
 use super::rounds::Finding;
 use crate::Millis;
@@ -30,9 +31,6 @@ const STEADY: f64 = 1.15;
 /// Milliseconds by which two requests may arrive further apart than they left.
 const JITTER: f64 = 4.0;
 
-/// Timers are coarse, so at high rates the requests of so many milliseconds may go together.
-const GRAIN: f64 = 50.0;
-
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Pace {
     /// Requests per second.
@@ -41,8 +39,7 @@ pub(super) struct Pace {
     bracketed: bool,
     /// How far the probe has come, in units of its doubling time.
     probe: f64,
-    /// When the next request is due.
-    next: f64,
+    beat: Beat,
     calm: Calm,
 }
 
@@ -50,7 +47,7 @@ impl Pace {
     pub fn found(finding: &Finding, ledger: &Ledger) -> Self {
         let base = least_rate(finding, ledger).clamp(SLOWEST, FASTEST);
         let calm = Calm::OVER.renew(&finding.round.first, false);
-        Self { base, bracketed: false, probe: 0.0, next: 0.0, calm }.rested(finding, ledger)
+        Self { base, bracketed: false, probe: 0.0, beat: Beat::default(), calm }.rested(finding, ledger)
     }
 
     pub fn refused(self, finding: &Finding, ledger: &Ledger) -> Self {
@@ -88,7 +85,7 @@ impl Pace {
         let next = (refused_at + intervals * interval).max(ledger.newest().at as f64 + interval);
         // However low the rate, an outage is noticed and probed as soon as any other.
         let next = next.min(refused_at + backoff::LONGEST as f64);
-        Self { probe: 0.0, next, ..self }
+        Self { probe: 0.0, beat: Beat(next), ..self }
     }
 
     pub fn distrust(&mut self) {
@@ -104,7 +101,7 @@ impl Pace {
     }
 
     pub fn opening(&self) -> Opening {
-        Opening::At(self.next.ceil() as Millis)
+        self.beat.opening()
     }
 
     /// Returns whether this request is a probe. Only one that `waited` shows the pace to be in use.
@@ -115,9 +112,7 @@ impl Pace {
             let doubling = DOUBLING.max(DOUBLING_DELAYS * ledger.patience() as f64);
             self.probe += (1e3 / self.rate() / doubling).min(1.0 / DOUBLING_SENDS);
         }
-        let interval = 1e3 / self.rate();
-        let credit = (GRAIN - interval).max(1.0);
-        self.next = self.next.max(now as f64 - credit) + interval;
+        self.beat.send(now, 1e3 / self.rate());
         probe
     }
 

@@ -5,10 +5,7 @@ use super::calm::Calm;
 use crate::Millis;
 use crate::gate::Opening;
 use crate::gate::feed::Appetite;
-use crate::gate::ledger::{Failure, HOST_LAG, Ledger};
-
-/// A small batch starts all at once.
-const INITIAL: usize = 8;
+use crate::gate::ledger::{Failure, Ledger};
 
 /// Each step is so many times the one before, but at most doubles the window.
 const GROWTH: usize = 3;
@@ -20,8 +17,8 @@ const LONGEST_LULL: Millis = 5_000;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Window {
     size: usize,
-    /// The level of the last refusal. `None` in slow start.
-    cap: Option<usize>,
+    /// The level of the last refusal.
+    cap: usize,
     /// By how much it widens next.
     step: usize,
     /// When it first filled up at this size.
@@ -35,28 +32,17 @@ pub(super) struct Window {
 }
 
 impl Window {
-    pub fn slow_start(in_flight: usize) -> Self {
-        Self {
-            size: INITIAL.max(in_flight),
-            cap: None,
-            step: INITIAL / 2,
-            filled_at: None,
-            calm: Calm::OVER,
-            last_send: 0,
-            lull: 0,
-            late_probe: true,
-        }
-    }
-
     pub fn found(level: usize, confirmed: bool, failure: &Failure) -> Self {
-        Self { lull: FIRST_LULL, ..Self::slow_start(0) }.refused(level, confirmed, failure)
+        let (calm, lull) = (Calm::OVER, FIRST_LULL);
+        let untried = Self { size: 0, cap: 0, step: 0, filled_at: None, calm, last_send: 0, lull, late_probe: true };
+        untried.refused(level, confirmed, failure)
     }
 
     pub fn refused(self, level: usize, confirmed: bool, failure: &Failure) -> Self {
         let size = level.max(1);
         Self {
             size,
-            cap: Some(size),
+            cap: size,
             step: 1,
             filled_at: None,
             calm: self.calm.renew(failure, confirmed),
@@ -80,14 +66,13 @@ impl Window {
             Opening::NOW
         } else if in_flight >= self.size + self.step {
             Opening::OnLanding
-        } else if self.cap == Some(self.size) {
+        } else if self.cap == self.size {
             // A rate limit also refuses a probe on the heels of other requests, and would pass for
             // a cap in flight for ever.
             let percent = if self.late_probe { 85 } else { 50 };
             Opening::At(self.calm.end().max(self.last_send + self.lull * percent / 100))
         } else {
-            let patience = self.cap.map_or(HOST_LAG, |_| ledger.patience());
-            Opening::At(self.filled_at.map_or(0, |at| at + patience))
+            Opening::At(self.filled_at.map_or(0, |at| at + ledger.patience()))
         }
     }
 
@@ -122,6 +107,6 @@ impl Window {
     }
 
     fn is_probing(&self) -> bool {
-        self.cap.is_some_and(|cap| self.size > cap)
+        self.size > self.cap
     }
 }
