@@ -86,14 +86,7 @@ impl Engine {
     }
 
     pub fn handle(&mut self, now: Millis, event: Event) -> Vec<Effect> {
-        let changes_nothing_due = matches!(
-            event,
-            Event::WorkerCreated { .. }
-                | Event::WorkerHeard { .. }
-                | Event::WorkerSaid { .. }
-                | Event::ToolCalled { .. }
-                | Event::AgentDisposed { .. }
-        );
+        let changes_nothing_due = self.changes_nothing_due(&event);
         if !changes_nothing_due {
             self.advance(now);
         }
@@ -119,7 +112,7 @@ impl Engine {
             Event::RequestMade { ticket, agent, route, attempt, bytes } => {
                 self.request_made(ticket, agent, route, attempt, bytes);
             }
-            Event::RequestStreaming { ticket, chars } => self.request_streaming(ticket, chars),
+            Event::RequestStreaming { ticket, chars } => self.request_streaming(now, ticket, chars),
             Event::RequestEnded { ticket, end, usage } => self.request_ended(ticket, end, usage),
             Event::CommandMade { ticket, agent } => self.command_made(ticket, &agent),
             Event::CommandEnded { ticket } => self.commands.remove(ticket),
@@ -129,6 +122,21 @@ impl Engine {
             Event::LeadStepped { drive, through } => self.lead_stepped(drive, through),
         }
         if changes_nothing_due { Vec::new() } else { self.settle() }
+    }
+
+    /// Most events are of this kind, above all while answers stream.
+    fn changes_nothing_due(&self, event: &Event) -> bool {
+        match event {
+            Event::WorkerCreated { .. }
+            | Event::WorkerHeard { .. }
+            | Event::WorkerSaid { .. }
+            | Event::ToolCalled { .. }
+            | Event::AgentDisposed { .. } => true,
+            Event::RequestStreaming { ticket, .. } => {
+                self.requests.get(ticket).is_some_and(|it| it.is_streaming() && !self.is_metered(&it.agent))
+            }
+            _ => false,
+        }
     }
 
     fn advance(&mut self, now: Millis) {
@@ -154,6 +162,7 @@ impl Engine {
         // A worker whose nested run closes takes back its slot before a new one can.
         self.close_drives();
         self.start_workers();
+        self.set_clocks();
         self.set_timer();
         std::mem::take(&mut self.effects)
     }

@@ -64,6 +64,10 @@ impl Request {
     pub fn is_sent(&self) -> bool {
         matches!(self.state, State::Sent { .. })
     }
+
+    pub fn is_streaming(&self) -> bool {
+        matches!(self.state, State::Sent { stream: Some(Stream { is_cut: false, .. }), .. })
+    }
 }
 
 impl Engine {
@@ -93,8 +97,7 @@ impl Engine {
         self.requests.insert(id, Request { worker, agent, route, attempt, bytes, made: now, state });
     }
 
-    pub(super) fn request_streaming(&mut self, id: TicketId, chars: u64) {
-        let now = self.now;
+    pub(super) fn request_streaming(&mut self, now: Millis, id: TicketId, chars: u64) {
         let Some(Request { route, state: State::Sent { stream, .. }, .. }) = self.requests.get_mut(&id) else { return };
         if stream.replace(Stream { heard: now, chars, is_cut: false }).is_none() {
             self.gates.entry(route.clone()).and_modify(|gate| gate.first_token(now, id));
@@ -188,7 +191,7 @@ impl Engine {
     pub(super) fn is_silent(&self, worker: WorkerId, period: Millis) -> bool {
         self.requests.values().filter(|request| request.worker == Some(worker)).any(|request| match request.state {
             State::Sent { at, stream } => {
-                self.now - stream.map_or(at, |it| it.heard) >= (period / 4).clamp(2 * PULSE, 60_000)
+                self.now.saturating_sub(stream.map_or(at, |it| it.heard)) >= (period / 4).clamp(2 * PULSE, 60_000)
             }
             _ => false,
         })

@@ -25,6 +25,8 @@ pub(super) struct Worker {
     pub is_under_way: bool,
     /// Time that counts against `workerTimeoutMs`.
     pub own_time: Millis,
+    /// Whether that clock stands still, because all that it does is wait for us.
+    is_waiting: bool,
     /// Tokens used by it and its descendants.
     pub spent: u64,
     pub said: String,
@@ -75,6 +77,7 @@ impl Worker {
             born,
             is_under_way: false,
             own_time: 0,
+            is_waiting: false,
             spent: 0,
             said: String::new(),
             tool: None,
@@ -221,8 +224,7 @@ impl Engine {
         self.drives.values().filter_map(|drive| drive.parent).collect()
     }
 
-    /// For each worker in turn, whether its clock stands still because all that it does is wait for us.
-    fn waiting(&self) -> Vec<bool> {
+    pub(super) fn set_clocks(&mut self) {
         let mut waiting = vec![false; self.workers.len()];
         let mut mark = |workers: &mut dyn Iterator<Item = WorkerId>, is_waiting| {
             for place in workers.filter_map(|worker| self.workers.binary_search_keys(&worker).ok()) {
@@ -232,19 +234,11 @@ impl Engine {
         mark(&mut self.commands.waiting().chain(self.request_owners(false)), true);
         mark(&mut self.commands.running().chain(self.request_owners(true)), false);
         mark(&mut self.drives.values().filter_map(|drive| drive.parent), true);
-        waiting
+        self.workers.values_mut().zip(waiting).for_each(|(worker, is_waiting)| worker.is_waiting = is_waiting);
     }
 
     pub(super) fn charge_time(&mut self, passed: Millis) {
-        if passed == 0 {
-            return;
-        }
-        let waiting = self.waiting();
-        self.workers
-            .values_mut()
-            .zip(waiting)
-            .filter(|(_, is_waiting)| !is_waiting)
-            .for_each(|(it, _)| it.own_time += passed);
+        self.workers.values_mut().filter(|it| !it.is_waiting).for_each(|it| it.own_time += passed);
     }
 
     pub(super) fn expire_workers(&mut self) {
@@ -266,11 +260,11 @@ impl Engine {
     }
 
     pub(super) fn worker_deadline(&self) -> Option<Millis> {
-        let deadline = |(worker, is_waiting): (&Worker, bool)| match worker.state {
+        let deadline = |worker: &Worker| match worker.state {
             State::Stopping { until: at, .. } | State::Reopening { at } => Some(at),
-            _ if is_waiting => None,
+            _ if worker.is_waiting => None,
             _ => Some(self.now + self.settings.worker_timeout_ms.0.saturating_sub(worker.own_time)),
         };
-        self.workers.values().zip(self.waiting()).filter_map(deadline).min()
+        self.workers.values().filter_map(deadline).min()
     }
 }

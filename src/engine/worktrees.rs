@@ -1,7 +1,5 @@
 //! Isolated runs: when a task's worktree is collected, and in which order the edits are merged.
 
-use serde_json::Value;
-
 use super::drive::Drive;
 use super::{DriveId, Effect, Engine};
 use crate::journal::{Edits, Fact, Phase};
@@ -58,9 +56,9 @@ impl Engine {
     }
 
     /// The file that this call of a tool changes, if it is by an agent of ours in the shared tree.
-    pub fn changed_file(&self, agent: &str, tool: &str, arguments: &Value) -> Option<String> {
+    pub fn changed_file(&self, agent: &str, tool: &str, argument: access::Argument) -> Option<String> {
         let worker = self.workers.get(&self.members.get(agent)?.worker)?;
-        access::changed_file(tool, arguments)
+        access::changed_file(tool, argument)
             .filter(|_| self.run(worker.drive).is_some_and(|run| run.worktree(worker.task).is_none()))
     }
 

@@ -1,7 +1,5 @@
 //! The tools that a worker may use.
 
-use serde_json::Value;
-
 use super::RESULTS_TOOL;
 use crate::journal::Access;
 
@@ -26,19 +24,24 @@ const READ_ONLY: [&str; 13] = [
 /// The only way to read files in DSH's `minimal` preset. Its `view` command is read-only.
 const EDITOR: &str = "str_replace_editor";
 
+/// Reads one argument of a tool call, if it is text. The rest may be a whole file, and is never copied.
+pub type Argument<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+fn is_view(argument: Argument) -> bool {
+    argument("command").as_deref() == Some("view")
+}
+
 pub fn is_shell(tool: &str) -> bool {
     matches!(tool, "bash" | "pwsh")
 }
 
 /// The path that a successful call of one of DSH's file tools has changed.
-pub fn changed_file(tool: &str, arguments: &Value) -> Option<String> {
-    let argument = |name| arguments.get(name).and_then(Value::as_str);
+pub fn changed_file(tool: &str, argument: Argument) -> Option<String> {
     match tool {
         "write" | "edit" => argument("file_path"),
-        EDITOR if argument("command") != Some("view") => argument("path"),
+        EDITOR if !is_view(argument) => argument("path"),
         _ => None,
     }
-    .map(Into::into)
 }
 
 pub fn is_offered(access: Access, tool: &str) -> bool {
@@ -51,12 +54,11 @@ pub fn is_offered(access: Access, tool: &str) -> bool {
 }
 
 /// Why a call is denied. A model can call a tool that it was not offered, so this is what enforces access.
-pub fn refusal(access: Access, tool: &str, arguments: &Value, parent: &str) -> Option<&'static str> {
-    let argument = |name| arguments.get(name).and_then(Value::as_str);
-    if tool == "report" || (tool == "send_message" && argument("agent_id") == Some(parent)) {
+pub fn refusal(access: Access, tool: &str, argument: Argument, parent: &str) -> Option<&'static str> {
+    if tool == "report" || (tool == "send_message" && argument("agent_id").as_deref() == Some(parent)) {
         return Some("Nothing was sent. Put your whole answer in your final message: that is what gets delivered.");
     }
-    let is_allowed = is_offered(access, tool) && (tool != EDITOR || argument("command") == Some("view"));
+    let is_allowed = is_offered(access, tool) && (tool != EDITOR || is_view(argument));
     match access {
         Access::ReadOnly if !is_allowed => {
             Some("You are a read-only worker. Describe the change instead of making it.")

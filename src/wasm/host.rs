@@ -2,7 +2,6 @@
 
 use js_sys::{Function, Object, Reflect, Uint8Array};
 use serde::Serialize;
-use serde_json::Value;
 use tsify::{Ts, Tsify};
 use wasm_bindgen::prelude::*;
 
@@ -277,7 +276,7 @@ impl Host {
         tool: &str,
         #[wasm_bindgen(unchecked_param_type = "unknown")] arguments: JsValue,
     ) -> Option<String> {
-        self.engine.changed_file(agent, tool, &from_js(arguments).ok()?)
+        self.engine.changed_file(agent, tool, &|name| text_in(&arguments, name))
     }
 
     #[wasm_bindgen(js_name = isShell)]
@@ -299,8 +298,7 @@ impl Host {
         #[wasm_bindgen(unchecked_param_type = "unknown")] arguments: JsValue,
         parent: &str,
     ) -> Result<Option<String>, JsError> {
-        let arguments: Value = from_js(arguments).unwrap_or_default();
-        Ok(access::refusal(access.to_rust()?, tool, &arguments, parent).map(Into::into))
+        Ok(access::refusal(access.to_rust()?, tool, &|name| text_in(&arguments, name), parent).map(Into::into))
     }
 
     #[wasm_bindgen(js_name = plainSystemPrompt)]
@@ -315,4 +313,8 @@ fn bytes(journals: &[Uint8Array]) -> Vec<Vec<u8>> {
 
 fn read_all(runs: &[StoredRun]) -> Vec<report::Stored> {
     runs.iter().map(StoredRun::read).collect()
+}
+
+fn text_in(object: &JsValue, name: &str) -> Option<String> {
+    Reflect::get(object, &name.into()).ok()?.as_string()
 }
