@@ -70,6 +70,16 @@ export const cases: Case[] = [
   },
   {
     name: 'rise',
+    title: '4 requests in flight, rising to 40',
+    tasks: 192,
+    requestSeconds: 1,
+    limits: { inFlight: 4 },
+    risesTo: 40,
+    contenders: ['swarm'],
+    targets: riseTargets,
+  },
+  {
+    name: 'slow-rise',
     title: '2 requests in flight, rising to 20',
     tasks: 64,
     requestSeconds: 2,

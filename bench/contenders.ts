@@ -19,7 +19,7 @@ const swarm = (name: string, settings?: object): Contender => ({
 /** With DSH's default of five retries, workflow loses tasks under a limit, and so seems faster than it is. */
 const ALWAYS_RETRY = { id: 'llm-deepseek', config: { retryPolicy: { mode: 'always' } } }
 
-const workflow = (pool: number): Contender => ({
+export const workflow = (pool: number): Contender => ({
   name: `workflow-${pool}`,
   options: (host) => ({ install: false, rows: [...host.workflowPool(pool), ALWAYS_RETRY] }),
   call: (items) =>

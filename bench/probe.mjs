@@ -3,11 +3,13 @@
 import { writeFileSync } from 'node:fs'
 import { Session } from 'node:inspector'
 import { monitorEventLoopDelay } from 'node:perf_hooks'
+import { setFlagsFromString } from 'node:v8'
+import { runInNewContext } from 'node:vm'
 
 export const inject = ['tools']
 
 /** Wasm and Node's own functions count for whoever called them. */
-function shareOfOurs({ nodes }) {
+function cpuTimes({ nodes, samples, startTime, endTime }) {
   const byId = new Map(nodes.map((node) => [node.id, node]))
   const hits = { ours: 0, all: 0 }
   const visit = ({ callFrame: { url, functionName }, hitCount = 0, children = [] }, isCallerOurs) => {
@@ -17,11 +19,12 @@ function shareOfOurs({ nodes }) {
     for (const child of children) visit(byId.get(child), isOurs)
   }
   visit(nodes[0], false)
-  return hits.ours / hits.all
+  const msPerHit = (endTime - startTime) / 1000 / samples.length
+  return { ours: hits.ours * msPerHit, all: hits.all * msPerHit }
 }
 
 export function apply(ctx) {
-  const seen = { calls: [], steps: [] }
+  const seen = { calls: [], steps: [], liveBytes: 0 }
   const save = () =>
     writeFileSync('probe.json', JSON.stringify({ ...seen, peakBytes: process.resourceUsage().maxRSS * 1024 }))
   const isLead = (agent) => agent?.session.header.origin !== 'subagent'
@@ -39,13 +42,22 @@ export function apply(ctx) {
     const call = { name, ms: performance.now() - start, stallMs: delays.max / 1e6 }
     delays.disable()
     inspector?.post('Profiler.stop', (_, { profile }) => {
-      call.ourShare = shareOfOurs(profile)
+      call.cpuMs = cpuTimes(profile)
       if (process.env.PROBE_PROFILE.endsWith('.cpuprofile'))
         writeFileSync(process.env.PROBE_PROFILE, JSON.stringify(profile))
     })
     seen.calls.push(call)
     return result
   })
+  if (process.env.PROBE_HEAP) {
+    setFlagsFromString('--expose-gc')
+    const collectGarbage = runInNewContext('gc')
+    setInterval(() => {
+      collectGarbage()
+      const { heapUsed, external } = process.memoryUsage()
+      seen.liveBytes = Math.max(seen.liveBytes, heapUsed + external)
+    }, 500).unref()
+  }
   ctx.on('agent/turn-stopping', ({ agent }) => void (isLead(agent) && save()))
   ctx.on(
     'agent/pre-step',

@@ -5,7 +5,7 @@ import { call, lead } from '../../tests/rig/scripts.ts'
 import { median } from '../probe.ts'
 import { requireAll, type Study, trial } from './study.ts'
 
-const STARTS = 11
+const STARTS = 21
 
 /** From the start of the process to the lead's first request, with the plugin and without it in turn. */
 async function startups(host: Host) {
@@ -20,7 +20,7 @@ async function startups(host: Host) {
   }
   const bytes = homes.map((dsh) => dsh.model.log[0].request.bytes)
   await Promise.all(homes.map((dsh) => dsh.close()))
-  return { ms: median(times[0].map((time, round) => time - times[1][round])), bytes: bytes[0] - bytes[1] }
+  return { ms: median(times[0]) - median(times[1]), bytes: bytes[0] - bytes[1] }
 }
 
 export const cost: Study = {
@@ -37,16 +37,19 @@ export const cost: Study = {
     requireAll(plain.result, 128)
     const cached = plain.workers.map(({ usage }) => usage!.cached)
     const prefix = median(plain.workers.filter(({ request }) => request.step === 0).map(({ usage }) => usage!.cached))
+    const cpu = profiled.calls[0].cpuMs!
     const added = await startups(host)
     return [
-      ["percent of the host's CPU", 100 * profiled.calls[0].ourShare!, { most: 5 }],
+      ["percent of the host's CPU", (100 * cpu.ours) / cpu.all, { most: 5 }],
+      ['ms of ours a task', cpu.ours / 128],
+      ["ms of DSH's a task", (cpu.all - cpu.ours) / 128],
       ['longest event-loop stall, ms', plain.calls[0].stallMs, { most: 250 }],
       [
         'percent of the shared prefix that is a cache hit',
         (100 * cached.filter((tokens) => tokens >= prefix && tokens > 0).length) / cached.length,
         { least: 95 },
       ],
-      [`ms added to DSH's start (median of ${STARTS} pairs)`, added.ms, { most: 30 }],
+      [`ms added to DSH's start (medians of ${STARTS})`, added.ms, { most: 30 }],
       ["bytes added to the lead's request", added.bytes, { most: 12_000 }],
     ]
   },

@@ -1,13 +1,16 @@
-import { answer, batch } from '../../tests/e2e/support.ts'
+import { answer, batch, names } from '../../tests/e2e/support.ts'
 import type { Host } from '../../tests/rig/hosts.ts'
 import { lead } from '../../tests/rig/scripts.ts'
+import { workflow } from '../contenders.ts'
 import { requireAll, type Study, trial } from './study.ts'
 
-async function run(host: Host, tasks: number) {
-  const script = lead([batch(tasks)], (request) => ({ text: answer(request), durationMs: 2000 }))
-  const { result, seconds, peakBytes } = await trial(host, { settings: { maxAgents: 10_000 }, script })
+const worker = (request) => ({ text: answer(request), durationMs: 2000 })
+
+async function run(host: Host, tasks: number, env = {}) {
+  const options = { settings: { maxAgents: 10_000 }, script: lead([batch(tasks)], worker), env }
+  const { result, seconds, peakBytes, liveBytes } = await trial(host, options)
   requireAll(result, tasks)
-  return { seconds, megabytes: peakBytes / 1e6 }
+  return { seconds, megabytes: peakBytes / 1e6, liveBytes }
 }
 
 export const scale: Study = {
@@ -15,11 +18,17 @@ export const scale: Study = {
   title: '1,000 tasks against 100, each of one 2 s request',
   async run(host) {
     const [small, large] = [await run(host, 100), await run(host, 1000)]
+    const live = async (tasks: number) => (await run(host, tasks, { PROBE_HEAP: '1' })).liveBytes
+    const peer = workflow(128)
+    const theirs = await trial(host, { ...peer.options(host), script: lead([peer.call(names(1000))], worker) })
     return [
       ['1,000 tasks, seconds', large.seconds],
       ['times the time of 100', large.seconds / small.seconds, { most: 11 }],
       ['1,000 tasks, peak MB', large.megabytes],
       ['times the peak memory of 100', large.megabytes / small.megabytes, { most: 1.5 }],
+      ['times the memory in use, without garbage', (await live(1000)) / (await live(100))],
+      ['workflow with a pool of 128, seconds', theirs.seconds],
+      ['its peak MB', theirs.peakBytes / 1e6],
     ]
   },
 }
