@@ -291,7 +291,7 @@ impl Gate {
             if let Policy::Adaptive(adaptive) = &mut self.policy
                 && (idle || adaptive.limit().is_some())
             {
-                adaptive.restart(&self.ledger);
+                adaptive.forget(&self.ledger);
             }
         }
     }

@@ -158,18 +158,40 @@ fn stays_near_the_floor_wherever_a_limit_binds() {
     assert!(percentile(&row.times, 0.5) <= 1.06);
     assert!(percentile(&row.times, 0.95) <= 1.45);
     assert!(percentile(&row.refusals, 0.5) <= 10.0);
+    assert!(percentile(&row.refusals, 0.95) <= 45.0);
+}
+
+#[test]
+fn a_narrow_cap_that_is_shared_is_not_taken_for_a_rate() {
+    for (scenario, names) in [797, 879, 1_680].map(workload) {
+        assert_eq!(names, ["1 to 100 in flight", "with another client taking up to half"]);
+        let ratio = scenario.run().time() as f64 / floor(&scenario) as f64;
+        assert!(ratio <= 1.2, "seed {}: {ratio}", scenario.seed);
+    }
+}
+
+#[test]
+fn a_deep_bucket_that_has_run_dry_is_not_stormed() {
+    for (scenario, names) in [135, 1_920].map(workload) {
+        assert_eq!(names[0], "tokens a minute, bucket");
+        let refusals = scenario.run().refusals_per_100();
+        assert!(refusals <= 50.0, "seed {}: {refusals}", scenario.seed);
+    }
 }
 
 #[test]
 #[ignore = "prints a table for docs/pacing.md"]
 fn table() {
     let mut groups = BTreeMap::<_, Row>::new();
-    let [mut adaptive, mut reference, mut relative, mut kimi] = <[Row; 4]>::default();
+    let [mut adaptive, mut long, mut reference, mut relative, mut kimi] = <[Row; 5]>::default();
     for (scenario, names) in HELD_OUT.map(workload).filter(|(scenario, _)| limit_binds(scenario)) {
         let (floor, informed, report) = (floor(&scenario), informed(&scenario), scenario.run());
         let refusals = report.refusals_per_100();
         for name in names {
             groups.entry(name).or_default().add(report.time(), floor, refusals);
+        }
+        if 3 * by_tasks(&scenario) <= floor {
+            long.add(report.time(), floor, refusals);
         }
         adaptive.add(report.time(), floor, refusals);
         reference.add(informed, floor, 0.0);
@@ -180,6 +202,7 @@ fn table() {
     println!("| | runs | time | refusals |\n|---|---|---|---|");
     adaptive.print("**`adaptive`**");
     groups.iter().for_each(|(name, row)| row.print(name));
+    long.print("where the limit costs at least 3 times what the tasks do");
     kimi.print("**`kimi`**");
     reference.print("**informed scheduler**");
     relative.print("**`adaptive`, over the informed scheduler's time**");

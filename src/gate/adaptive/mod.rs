@@ -21,8 +21,9 @@ use ramp::Ramp;
 use rounds::{Finding, Rounds};
 use window::Window;
 
-/// A round that agrees takes away one doubt, and one that disagrees adds several. So a trusted cap
-/// in flight may move once, but not twice running. A pace lasts until no doubt is left.
+/// A round that disagrees adds several doubts, and one that agrees clears a cap in flight of them. So such a cap may
+/// move often, as it does when another client shares it, but not twice running. A pace loses one doubt with each round
+/// that agrees, and lasts until none is left.
 const FIRST_DOUBT: u8 = 1;
 const SURPRISE: u8 = 3;
 const DISPROVED: u8 = 4;
@@ -48,8 +49,8 @@ struct Belief {
 }
 
 impl Belief {
-    fn unlimited() -> Self {
-        Self { control: Control::Ramp(Ramp::default()), doubt: 0 }
+    fn unlimited(suspect: usize) -> Self {
+        Self { control: Control::Ramp(Ramp::towards(suspect)), doubt: 0 }
     }
 
     fn first(level: usize, failure: &Failure) -> Self {
@@ -57,12 +58,14 @@ impl Belief {
     }
 
     fn revise(self, finding: &Finding, ledger: &Ledger) -> Self {
+        let is_paced = matches!(self.control, Control::Pace(_));
         // At an even pace, requests of equal length keep a steady level, so they agree by chance.
-        let chance = matches!(self.control, Control::Pace(_)) && !finding.favours_window(ledger);
+        let chance = is_paced && !finding.favours_window(ledger);
         let doubt = match finding.agrees {
             _ if finding.barren => self.doubt,
             true if chance => self.doubt,
-            true => self.doubt.saturating_sub(1),
+            true if is_paced => self.doubt.saturating_sub(1),
+            true => 0,
             false => (self.doubt + SURPRISE).min(DISPROVED),
         };
         let (level, failure) = (finding.round.level, &finding.round.first);
@@ -90,7 +93,7 @@ pub(super) struct Adaptive {
 
 impl Default for Adaptive {
     fn default() -> Self {
-        let belief = Belief::unlimited();
+        let belief = Belief::unlimited(0);
         Self { belief, prior: belief, rounds: Rounds::default(), last_outage: None }
     }
 }
@@ -152,9 +155,14 @@ impl Adaptive {
         }
     }
 
-    pub fn restart(&mut self, ledger: &Ledger) {
-        self.belief = Belief::unlimited();
-        self.rounds = Rounds::after(ledger.newest());
+    pub fn forget(&mut self, ledger: &Ledger) {
+        self.rounds = Rounds::default();
+        self.restart(ledger);
+    }
+
+    fn restart(&mut self, ledger: &Ledger) {
+        self.belief = Belief::unlimited(self.rounds.first_level());
+        self.rounds = self.rounds.anew(ledger.newest());
     }
 
     /// `None` while no limit is known.

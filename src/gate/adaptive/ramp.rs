@@ -10,17 +10,26 @@ use crate::gate::ledger::Ledger;
 /// A small batch starts all at once.
 const INITIAL: usize = 8;
 
-/// The wait for one more request is this many milliseconds over the square of the width: 78 at 8, and 5 at 32.
+/// The wait for one more request is this many milliseconds over the square of the width: 78 at 8, and 20 at 16.
 const SLOPE: f64 = 5_000.0;
+
+/// No host starts workers faster, and a backlog that went out faster would be refused whole.
+const SHORTEST_WAIT: f64 = 7.0;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Ramp {
     /// The most that have been in flight.
     width: usize,
+    /// Where the ramp before this one was refused. Around that width it goes as slowly as at its start.
+    suspect: usize,
     beat: Beat,
 }
 
 impl Ramp {
+    pub fn towards(suspect: usize) -> Self {
+        Self { suspect, ..Self::default() }
+    }
+
     pub fn opening(&self, ledger: &Ledger) -> Opening {
         if ledger.in_flight() < self.width.max(INITIAL) { Opening::NOW } else { self.beat.opening() }
     }
@@ -28,7 +37,8 @@ impl Ramp {
     pub fn send(&mut self, now: Millis, ledger: &Ledger) {
         let level = ledger.in_flight() + 1;
         if level > self.width && level >= INITIAL {
-            self.beat.send(now, SLOPE / (level * level) as f64);
+            let boldness = level.min(INITIAL + level.abs_diff(self.suspect)) as f64;
+            self.beat.send(now, (SLOPE / (boldness * boldness)).max(SHORTEST_WAIT));
         }
         self.width = self.width.max(level);
     }

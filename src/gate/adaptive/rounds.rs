@@ -69,11 +69,19 @@ pub(super) struct Rounds {
     origin: Stamp,
     /// Requests taken from then to the first refusal.
     burst: usize,
+    /// An earlier search may have begun with a fuller allowance. Without this, a burst would pass for a high rate.
+    earlier_burst: usize,
+    /// The level of this search's first round.
+    first_level: usize,
 }
 
 impl Rounds {
-    pub fn after(origin: Stamp) -> Self {
-        Self { origin, ..Self::default() }
+    pub fn anew(&self, origin: Stamp) -> Self {
+        Self { origin, earlier_burst: self.burst, ..Self::default() }
+    }
+
+    pub fn first_level(&self) -> usize {
+        self.first_level
     }
 
     pub fn newest(&self) -> Option<&Round> {
@@ -98,7 +106,10 @@ impl Rounds {
             };
         }
         match self.rounds.len() {
-            0 => self.burst = ledger.taken(self.origin, round.earliest).max(1),
+            0 => {
+                self.burst = ledger.taken(self.origin, round.earliest).max(self.earlier_burst).max(1);
+                self.first_level = round.level;
+            }
             KEPT => drop(self.rounds.pop_front()),
             _ => {}
         }
