@@ -16,6 +16,8 @@ pub enum Refusal {
          several in each."
     )]
     TooManyAgents { tasks: usize, limit: usize, room: usize },
+    #[error("This run has used all the agents that maxAgents ({0}) allows. Do the work yourself.")]
+    NoAgentsLeft(usize),
     #[error("prompt_template is required with items. Write the task, with {{{{item}}}} where each item goes.")]
     NoTemplate,
     #[error("prompt_template has no {{{{item}}}} placeholder. Put {{{{item}}}} where each item goes.")]

@@ -46,7 +46,11 @@ impl Engine {
         let limit = self.settings.max_agents.count();
         let outermost = self.drive_of(worker).and_then(|drive| self.drives.get(drive.lineage.last()?));
         let room = limit.saturating_sub(outermost.map_or(limit, |drive| drive.agents));
-        if tasks > room { Err(Refusal::TooManyAgents { tasks, limit, room }) } else { Ok(()) }
+        match room {
+            _ if tasks <= room => Ok(()),
+            0 => Err(Refusal::NoAgentsLeft(limit)),
+            _ => Err(Refusal::TooManyAgents { tasks, limit, room }),
+        }
     }
 
     pub(super) fn count_agents(&mut self, worker: WorkerId, agents: usize) {

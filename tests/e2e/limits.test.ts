@@ -112,7 +112,7 @@ describe.each(hosts)('limits on DSH $version', (host) => {
     const [a, b] = lastResult(dsh).rows.map((row) => row.text)
     expect(a).toContain('completed: 2')
     expect(a).toContain('past the limit of 2 (maxDepth)')
-    expect(b).toContain('maxAgents (5) leaves room for 0')
+    expect(b).toContain('all the agents that maxAgents (5) allows')
     expect([...new Set(workerLog(dsh.model).map(({ request }) => itemOf(request)))]).toEqual([
       'a',
       'a1',
