@@ -62,9 +62,7 @@ export class Worktrees {
       if (!existsSync(baseFile)) {
         const saved = await repository.resolve(`refs/heads/${branchOf(key)}`)
         const from = (saved && (await repository.resolve(`${saved}^`))) ?? (await base())
-        await rm(folder, { recursive: true, force: true })
-        await rm(admin, { recursive: true, force: true })
-        await repository.git(['worktree', 'add', '--force', '--detach', '--no-checkout', folder, from])
+        await this.#link(key, from)
         await repository.git(['read-tree', '--reset', '-u', saved ?? from], { folder, index })
         await cp(index, join(admin, 'index'), { preserveTimestamps: true })
         await moveInto(join(this.#ignored, key), folder)
@@ -123,6 +121,18 @@ export class Worktrees {
     const entries = existsSync(this.#folder) ? await readdir(this.#folder, { withFileTypes: true }) : []
     for (const { name } of entries.filter((entry) => entry.isDirectory() && !this.#locks.has(entry.name)))
       await this.collect(name)
+  }
+
+  /** Makes an empty worktree. `git worktree add` fails whenever it finds another one half made, or half removed. */
+  async #link(key: string, head: string) {
+    const { home, folder, admin } = this.#paths(key)
+    const draft = join(home, 'admin')
+    await Promise.all([folder, admin].map((path) => rm(path, { recursive: true, force: true })))
+    await Promise.all([folder, draft].map((path) => mkdir(path, { recursive: true })))
+    for (const [name, text] of Object.entries({ HEAD: head, commondir: '../..', gitdir: join(folder, '.git') }))
+      await writeFile(join(draft, name), `${text}\n`)
+    await move(draft, admin)
+    await writeFile(join(folder, '.git'), `gitdir: ${admin}\n`)
   }
 
   /** A file that the user has edited since the merge began is left as it is, and the branch is kept. */

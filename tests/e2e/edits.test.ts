@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process'
 import { chmodSync, existsSync, readdirSync, readFileSync, statSync } from 'node:fs'
-import { basename, dirname, join } from 'node:path'
+import { basename, dirname, join, relative } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import {
   call,
@@ -187,6 +187,22 @@ describe.each(hosts)('parallel edits on DSH $version', (host) => {
     expect(lastResult(dsh).rows).toMatchObject([{ mode: 'resume', edits: 'applied', files: 'later.txt' }])
     expect(git(dsh, 'status', '--short')).toBe('?? later.txt\n?? x.txt\n?? y.txt\n')
     expect(worktrees(dsh)).toEqual([])
+  })
+
+  test('starts workers beside a worktree that is half made, and lets them use git', async () => {
+    const dsh = await headless(host, {
+      files: { 'a.txt': 'a' },
+      script: lead([isolated(2), isolated(['x', 'y'])], (request) => {
+        const half = relative(dsh.workspace, join(dirname(runFolders(dsh)[0]), 'git/worktrees/half'))
+        dsh.write({ [`${half}/gitdir`]: '/nowhere/.git', [`${half}/commondir`]: '' })
+        return request.step > 0 ? toolResultsOf(request)[0] : shell('git log --format=%s')
+      }),
+    })
+    commitAll(dsh)
+    await dsh.run()
+    expect(lastResult(dsh).rows).toMatchObject(
+      ['x', 'y'].map((item) => ({ item, outcome: 'completed', text: expect.stringContaining('First') })),
+    )
   })
 
   test('loses nothing to kill -9 in the middle of a merge', async () => {
