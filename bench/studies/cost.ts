@@ -18,7 +18,10 @@ async function startups(host: Host) {
       times[index].push(dsh.model.log.at(-1)!.arrivedAt - start)
     }
   }
-  const bytes = homes.map((dsh) => dsh.model.log[0].request.bytes)
+  const bytes = homes.map(({ model }) => {
+    const { system, toolSpecs } = model.log[0].request
+    return Buffer.byteLength(system + JSON.stringify(toolSpecs))
+  })
   await Promise.all(homes.map((dsh) => dsh.close()))
   return { ms: median(times[0]) - median(times[1]), bytes: bytes[0] - bytes[1] }
 }
@@ -50,7 +53,7 @@ export const cost: Study = {
         { least: 95 },
       ],
       [`ms added to DSH's start (medians of ${STARTS})`, added.ms, { most: 30 }],
-      ["bytes added to the lead's request", added.bytes, { most: 12_000 }],
+      ["bytes added to the lead's system prompt and tools", added.bytes, { most: 12_000 }],
     ]
   },
 }

@@ -36,5 +36,5 @@ export async function trial(host: Host, options: Options, prepare?: (dsh: Headle
 
 export function requireAll(result: string, tasks: number) {
   if (!result.includes(`<summary>completed: ${tasks}</summary>`))
-    throw new Error(`Tasks were lost:\n${result.slice(0, 600)}`)
+    throw new Error(`Tasks were lost:\n${result.replaceAll(/^.*outcome="completed".*\n/gm, '').slice(0, 2000)}`)
 }
