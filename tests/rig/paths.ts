@@ -17,8 +17,9 @@ export const remove = (path: string) => rmSync(path, { recursive: true, force: t
  */
 export function scratch(): string {
   if (!process.env.SWARM_SCRATCH) {
-    mkdirSync(join(cache, 'scratch'), { recursive: true })
-    const folder = realpathSync(mkdtempSync(join(cache, 'scratch/run-')))
+    const parent = cache.startsWith('/tmp/') ? '/var/tmp' : join(cache, 'scratch')
+    mkdirSync(parent, { recursive: true })
+    const folder = realpathSync(mkdtempSync(join(parent, 'run-')))
     process.env.SWARM_SCRATCH = folder
     process.once('exit', () => remove(folder))
   }
