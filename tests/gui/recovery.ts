@@ -28,6 +28,8 @@ export function recoveryTests(gui: Gui) {
     const { page, card, workers, session } = await gui.watch(['a', 'b'])
     workers.reply('a')
     await soon(card.states).toBe('completed running')
+    // DSH 0.2 saves its summary of a session every 5 s. Killed before the first, it may open a new session instead.
+    if (dsh.host.name === '0.2') await page.waitForTimeout(6000)
     await dsh.process.kill()
     await soon(card.text).toContain('Reconnecting')
     await dsh.start(new URL(dsh.url).port)
