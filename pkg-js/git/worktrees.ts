@@ -82,7 +82,7 @@ export class Worktrees {
         try {
           if (existsSync(baseFile)) await this.#save(key)
           await rm(baseFile, { force: true })
-          await Promise.all([home, admin].map((path) => rm(path, { recursive: true, force: true })))
+          await remove(home, admin)
         } finally {
           this.#locks.get(key)?.()
           this.#locks.delete(key)
@@ -127,7 +127,7 @@ export class Worktrees {
   async #link(key: string, head: string) {
     const { home, folder, admin } = this.#paths(key)
     const draft = join(home, 'admin')
-    await Promise.all([folder, admin].map((path) => rm(path, { recursive: true, force: true })))
+    await remove(folder, admin)
     await Promise.all([folder, draft].map((path) => mkdir(path, { recursive: true })))
     for (const [name, text] of Object.entries({ HEAD: head, commondir: '../..', gitdir: join(folder, '.git') }))
       await writeFile(join(draft, name), `${text}\n`)
@@ -219,6 +219,8 @@ export class Worktrees {
   }
 }
 
+const remove = (...folders: string[]) => Promise.all(folders.map((path) => rm(path, { recursive: true, force: true })))
+
 async function move(from: string, to: string) {
   await mkdir(dirname(to), { recursive: true, mode: 0o700 })
   await rename(from, to)
@@ -229,5 +231,5 @@ async function moveInto(from: string, to: string) {
   for (const { parentPath, name } of entries.filter((entry) => !entry.isDirectory())) {
     await move(join(parentPath, name), join(to, parentPath.slice(from.length), name))
   }
-  await rm(from, { recursive: true, force: true })
+  await remove(from)
 }

@@ -23,6 +23,7 @@ export class Requests {
   readonly #copies = new WeakSet<LlmRequest>()
   /** By agent, for the failure that its loop is about to raise. */
   readonly #verdicts = new Map<string, Verdict>()
+  #pulseMs: number | undefined
 
   constructor(ctx: Context, core: () => Core, tickets: Tickets, workers: Workers) {
     this.#ctx = ctx
@@ -118,7 +119,8 @@ export class Requests {
 
   #observer(ticket: TicketId, request: LlmRequest) {
     const worker = request.purpose ? undefined : this.#workers.ofAgent(request.sessionId ?? '')
-    const pulse = this.#core().ask((host) => host.pulseMs())
+    this.#pulseMs ??= this.#core().ask((host) => host.pulseMs())
+    const pulse = this.#pulseMs
     let [chars, text, reported] = [0, '', Number.NEGATIVE_INFINITY]
     return (chunk: Chunk) => {
       if ('text' in chunk) chars += chunk.text.length
