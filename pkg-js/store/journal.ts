@@ -1,4 +1,4 @@
-import { appendFileSync, closeSync, fdatasync, ftruncateSync, openSync, readFileSync, readSync } from 'node:fs'
+import { appendFileSync, closeSync, fdatasync, openSync, readFileSync, readSync, truncateSync } from 'node:fs'
 import { promisify } from 'node:util'
 import { describe } from '../dsh/messages.ts'
 
@@ -20,7 +20,7 @@ export class Journal {
     this.#file = openSync(path, 'a+', 0o600)
     this.#size = readFileSync(path).lastIndexOf('\n') + 1
     // A new line must not be glued to one that a crash tore.
-    ftruncateSync(this.#file, this.#size)
+    this.#dropTornLine()
   }
 
   get isEmpty() {
@@ -36,7 +36,7 @@ export class Journal {
   retry() {
     const bytes = Buffer.concat(this.#unwritten)
     try {
-      if (this.problem) ftruncateSync(this.#file, this.#size)
+      if (this.problem) this.#dropTornLine()
       appendFileSync(this.#file, bytes)
       this.#size += bytes.length
       this.#unwritten = []
@@ -72,5 +72,10 @@ export class Journal {
 
   close() {
     closeSync(this.#file)
+  }
+
+  /** By path, because Windows refuses to truncate through a handle that was opened for appending. */
+  #dropTornLine() {
+    truncateSync(this.#path, this.#size)
   }
 }
