@@ -9,6 +9,7 @@ pub mod fault;
 pub mod gate;
 pub mod journal;
 pub mod model;
+pub mod nesting;
 pub mod report;
 pub mod settings;
 pub mod team;

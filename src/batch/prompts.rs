@@ -43,7 +43,3 @@ fn with_schema(schema: Option<&Value>, task: &str) -> String {
         None => task.into(),
     }
 }
-
-pub fn correction(problem: &str) -> String {
-    format!("Your answer does not fit the JSON Schema: {problem}\nSend the corrected JSON value, and nothing else.")
-}

@@ -4,6 +4,7 @@ use super::drive::Drive;
 use super::worker::{State, Worker};
 use super::{Effect, Engine, History, Start, WorkerId};
 use crate::Millis;
+use crate::batch::answer::Problem;
 use crate::batch::prompts;
 use crate::journal::{Assignee, Cause, Fact, Pause, Run, Status};
 use crate::report::{label, shorten};
@@ -20,7 +21,7 @@ pub(super) enum Launch {
     /// An existing agent already has the task.
     Nudge(String),
     /// Its answer had this problem.
-    Correct(String),
+    Correct(Problem),
 }
 
 impl Engine {
@@ -80,10 +81,9 @@ impl Engine {
             Launch::New => (task_for(None), None),
             Launch::Continue(agent) => (task_for(Some(&agent)), Some(agent)),
             Launch::Nudge(agent) => (Some(CONTINUE_PROMPT.into()), Some(agent)),
-            Launch::Correct(problem) if is_resumable => (Some(prompts::correction(&problem)), worker.agent.clone()),
+            Launch::Correct(problem) if is_resumable => (Some(problem.correction()), worker.agent.clone()),
             Launch::Correct(problem) => {
-                let again =
-                    |task| format!("{task}\n\nYou answered:\n{}\n\n{}", worker.said, prompts::correction(&problem));
+                let again = |task| format!("{task}\n\nYou answered:\n{}\n\n{}", worker.said, problem.correction());
                 (task_for(None).map(again), None)
             }
         };

@@ -5,6 +5,7 @@ use indexmap::IndexSet;
 use super::family::Member;
 use super::{Activity, DriveId, Effect, Engine, WorkerEnd, WorkerId};
 use crate::Millis;
+use crate::batch::answer::without_reasoning;
 use crate::fault::Fault;
 use crate::journal::{Cause, Ending, Fact, Outcome, Status};
 use crate::model::Route;
@@ -120,7 +121,7 @@ impl Engine {
     }
 
     pub(super) fn worker_said(&mut self, id: WorkerId, text: String) {
-        self.workers.entry(id).and_modify(|worker| worker.said = text);
+        self.workers.entry(id).and_modify(|worker| worker.said = without_reasoning(&text));
     }
 
     pub(super) fn worker_ended(&mut self, id: WorkerId, end: WorkerEnd) {
@@ -129,9 +130,9 @@ impl Engine {
         let WorkerEnd { stop_reason, answer, partial, failure } = end;
         // An answer that beat the stop is kept. A role's birth has none.
         let is_birth = |worker: &Worker| Some(self.team(worker.drive)?.turns.get(worker.task)?.kind == TurnKind::Birth);
-        if (stop_reason == "completed" && !answer.trim().is_empty())
-            || self.workers.get(&id).and_then(is_birth) == Some(true)
-        {
+        if self.workers.get(&id).and_then(is_birth) == Some(true) {
+            return self.end(id, Ending { outcome: Outcome::Completed, text: answer, cause: None });
+        } else if stop_reason == "completed" && !answer.trim().is_empty() {
             return self.answered(id, answer);
         }
         self.worker_said(id, partial);

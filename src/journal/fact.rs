@@ -49,6 +49,11 @@ pub enum Fact {
         waited: Millis,
         took: Millis,
     },
+    /// A worker's last message as it came, where reasoning or words around a JSON value were taken out of it.
+    Said {
+        task: usize,
+        message: String,
+    },
     /// An answer in any stage but the last moves the task on to the next, and queues it.
     Ended {
         task: usize,
@@ -161,6 +166,10 @@ pub enum Cause {
     TokenLimit,
     #[error("Its answer did not fit output_schema: {0}")]
     Misfit(String),
+    #[error("The worker wrote a tool call as text, and gave no answer. Its server may not parse this model's calls.")]
+    ToolMarkup,
+    #[error("The worker could not do the task: {0}")]
+    GaveUp(String),
     #[error("The worker declined the task.")]
     Declined,
     #[error("Timed out after {} s (workerTimeoutMs) while it was still working.", seconds(*.0))]

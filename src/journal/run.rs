@@ -145,6 +145,7 @@ impl Run {
                     task.requests += 1;
                 }
             }
+            Fact::Said { .. } => {}
             Fact::Ended { task, ending } => self.end(at, task, ending),
             Fact::Touched { task, path } => self.change(task, |task| task.touched.push(path)),
             Fact::CheckedOut { task } => self.change(task, |task| task.has_worktree = true),

@@ -1,6 +1,7 @@
 //! The parts of the core that need no clock.
 #![allow(clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
 
+mod answers;
 mod calls;
 mod faults;
 mod journal;

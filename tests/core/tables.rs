@@ -1,5 +1,4 @@
 use serde_json::{Value, json};
-use swarm::batch::answer;
 use swarm::batch::table::{self, FileText};
 use swarm::journal::Status;
 use swarm::report::{self, Format};
@@ -70,14 +69,6 @@ fn an_ambiguous_file_gets_its_cause_and_line() {
         let problem = read(name, text, &[]).unwrap_err();
         assert!(problem.contains(cause), "{problem}");
     }
-}
-
-#[test]
-fn json_is_found_in_a_fence_or_a_sentence() {
-    for text in [" {\"a\": \"```\"} ", "```json\n{\"a\": \"```\"}\n```", "It is {\"a\": \"```\"}."] {
-        assert_eq!(answer::json(text), Ok("{\"a\": \"```\"}"));
-    }
-    assert!(answer::json("Either {\"a\": 1} or {\"a\": 2}").is_err());
 }
 
 #[test]

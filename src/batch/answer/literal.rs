@@ -1,0 +1,76 @@
+//! Code and quoted strings, where a model's control tags are only text. A delimiter that never closes hides nothing.
+
+/// The places in a text that are outside code and strings, each with the text from there on. The place where a span of
+/// code or a string opens is among them.
+pub fn places(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        let (before, rest) = text.split_at_checked(next)?;
+        let (at, first) = (next, rest.chars().next()?);
+        next += match first {
+            '`' | '~' => code(rest).map_or_else(|| run_of(first, rest), |code| code.length),
+            '"' | '\'' if !before.ends_with(|c: char| c.is_alphanumeric() || c == '\\') => {
+                string_length(first, rest).unwrap_or(1)
+            }
+            _ => first.len_utf8(),
+        };
+        Some((at, rest))
+    })
+}
+
+pub struct Code<'a> {
+    pub language: &'a str,
+    pub body: &'a str,
+    /// With its delimiters.
+    pub length: usize,
+}
+
+/// The fenced block or inline code that a text opens with.
+pub fn code(text: &str) -> Option<Code<'_>> {
+    let mark = text.chars().next().filter(|c| "`~".contains(*c))?;
+    let width = run_of(mark, text);
+    let (inside, is_fence) = (text.get(width..)?, width >= 3);
+    if mark == '~' && !is_fence {
+        return None;
+    }
+    let (mut at, mut is_first_line) = (0, true);
+    loop {
+        at += inside.get(at..)?.find([mark, '\n'])?;
+        let (body, rest) = inside.split_at_checked(at)?;
+        let run = run_of(mark, rest);
+        let after = rest.get(run..)?;
+        let opens_line = || body.trim_end_matches([' ', '\t']).ends_with('\n');
+        let closes = match is_first_line {
+            true => run == width,
+            false => run >= width && (opens_line() || after.is_empty() || after.starts_with(['\r', '\n', '<'])),
+        };
+        // A fence that names a language opens another block, so this one was left open.
+        if (run == 0 && !is_fence) || (closes && !is_first_line && after.starts_with(char::is_alphabetic)) {
+            return None;
+        } else if closes {
+            let word = body.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|_| is_fence);
+            let named = word.filter(|_| body.starts_with(char::is_alphabetic)).unwrap_or(0);
+            let (language, body) = body.split_at_checked(named)?;
+            return Some(Code { language, body, length: width + at + run });
+        }
+        is_first_line &= run > 0;
+        at += run.max(1);
+    }
+}
+
+fn run_of(mark: char, text: &str) -> usize {
+    text.len() - text.trim_start_matches(mark).len()
+}
+
+/// A quote that a word follows opens the next string: it does not close this one.
+fn string_length(quote: char, text: &str) -> Option<usize> {
+    let mut chars = text.char_indices().skip(1);
+    loop {
+        match chars.next()? {
+            (_, '\n') => return None,
+            (_, '\\') => _ = chars.next(),
+            (at, c) if c == quote => return chars.next().is_none_or(|(_, c)| !c.is_alphanumeric()).then_some(at + 1),
+            _ => {}
+        }
+    }
+}
