@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto'
+import { redact } from '../redact.ts'
 import type { Block, Message } from './types.ts'
 
 /** The source of the messages that we add to a session. DSH 0.2 ends a turn that has a plain `plugin` source. */
@@ -17,7 +18,8 @@ export const message = (text: string, source: Message['source']): Message => ({
 export const textOf = (content: readonly Block[] = []) =>
   content.flatMap((block) => (block.type === 'text' ? [block.text] : [])).join('')
 
-export const describe = (error: unknown) => (error instanceof Error ? error.message : String(error))
+/** An error's text as it may be stored and shown. */
+export const describe = (error: unknown) => redact(error instanceof Error ? error.message : String(error))
 
 export function codeOf(error: unknown) {
   return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined

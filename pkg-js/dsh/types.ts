@@ -233,6 +233,7 @@ export interface Services {
     }
     requestRejection?(request: IncomingMessage): number | undefined
   }
+  credentials: { resolve(name: string): Promise<{ value: string } | undefined> }
   dshHomePath: (...parts: string[]) => string
   fs: FileSystem
   sandboxPolicy: { resolve(of: { session: Session }): { mode: string } }
@@ -250,6 +251,7 @@ export interface Services {
   }
   sessions: { flush(session: Session): Promise<void> }
   settings: {
+    describe?(): { ns: string; value: unknown }[]
     register?(
       namespace: string,
       schema: unknown,

@@ -2,6 +2,7 @@
 
 import type { Payload, RequestEnd, TicketId, Usage, Verdict } from '../../generated/core.js'
 import type { Core } from '../core.ts'
+import { cleanFailure, learnKeys } from '../dsh/failures.ts'
 import type { Chunk, Context, Disposer, LlmRequest, TokenUsage } from '../dsh/types.ts'
 import type { Tickets } from '../tickets.ts'
 import type { Workers } from './workers.ts'
@@ -99,7 +100,7 @@ export class Requests {
           observe(chunk)
           yield chunk
         }
-        end = endOf(tail.at(-1))
+        end = await this.#endOf(tail)
       } finally {
         this.#core().send({ requestEnded: { ticket, end, usage } })
         this.#attempts.delete(ticket)
@@ -109,6 +110,18 @@ export class Requests {
       if (state.verdict && !request.purpose) this.#verdicts.set(agent, state.verdict)
       return yield* tail
     }
+  }
+
+  async #endOf(tail: Chunk[]): Promise<RequestEnd> {
+    const last = tail.at(-1)
+    if (last?.type !== 'finish' || last.reason.kind === 'aborted') return 'aborted'
+    if (!last.reason.failure) return 'served'
+    await learnKeys(this.#ctx)
+    const failed = cleanFailure(last.reason.failure)
+    // DSH stores this text in the session, and may pass it to the agent's parent.
+    const failure = { ...last.reason.failure, message: failed.message }
+    tail.splice(-1, 1, { ...last, reason: { ...last.reason, failure } })
+    return { failed }
   }
 
   #send(request: LlmRequest, { abort }: Attempt) {
@@ -147,9 +160,4 @@ function stalled(message: string, { signal }: LlmRequest): Chunk {
     type: 'finish',
     reason: { kind: signal?.aborted ? 'aborted' : 'error', failure: { code: 'TIMEOUT', message } },
   }
-}
-
-function endOf(last: Chunk | undefined): RequestEnd {
-  if (last?.type !== 'finish' || last.reason.kind === 'aborted') return 'aborted'
-  return last.reason.failure ? { failed: last.reason.failure } : 'served'
 }

@@ -6,6 +6,7 @@ import type { Failure, Payload, Start, WorkerId } from '../../generated/core.js'
 import type { Core } from '../core.ts'
 import type { Drives } from '../drives.ts'
 import { type Child, startChild } from '../dsh/children.ts'
+import { cleanFailure } from '../dsh/failures.ts'
 import { withdraw } from '../dsh/inbox.ts'
 import { codeOf, describe, textOf } from '../dsh/messages.ts'
 import { createChildIn } from '../dsh/relocated.ts'
@@ -129,7 +130,7 @@ export class Workers {
     const id = worker.start.worker
     if (type === 'assistant/message') worker.answer = textOf(data.message.content)
     // The only place where DSH gives the cause of a child's failure.
-    if (type === 'turn/end') worker.failure = data.reason.error
+    if (type === 'turn/end') worker.failure = data.reason.error && cleanFailure(data.reason.error)
     if (!this.#isCurrent(worker)) return
     if (type === 'user/message') this.#core().send({ workerHeard: { worker: id } })
     if (type === 'tool/call')
@@ -150,7 +151,7 @@ export class Workers {
         (error): ChildResult => ({ stopReason: 'error', diagnostic: describe(error) }),
       )
       const answer = worker.agent ? worker.answer : textOf(output)
-      const failure = worker.failure ?? (diagnostic ? { code: 'UNKNOWN', message: diagnostic } : undefined)
+      const failure = worker.failure ?? (diagnostic ? { code: 'UNKNOWN', message: describe(diagnostic) } : undefined)
       send({ workerEnded: { worker: id, end: { stopReason, answer, partial: worker.partial || answer, failure } } })
     } catch (error) {
       send({ startFailed: { worker: id, code: codeOf(error), message: describe(error) } })
