@@ -64,10 +64,9 @@ export async function openBatch(swarm: Swarm, request: Request): Promise<Batch> 
 }
 
 async function checkSchemas(schemas: string[]) {
-  try {
-    for (const schema of schemas) (await import('./validator.ts')).compile(schema)
-  } catch (error) {
-    throw hindered({ badSchema: describe(error) })
+  for (const schema of schemas) {
+    const badSchema = await (await import('./validator.ts')).problemOf(schema)
+    if (badSchema) throw hindered({ badSchema })
   }
 }
 

@@ -1,37 +1,50 @@
-// JSON Schema validation. It is loaded only when a call has a schema.
+// JSON Schema validation, in a thread of its own: a schema's patterns can take any time, and DSH must not wait.
 
-import { Ajv, type ErrorObject, type ValidateFunction } from 'ajv'
-import { Ajv2019 } from 'ajv/dist/2019.js'
-import { Ajv2020 } from 'ajv/dist/2020.js'
-import formats from 'ajv-formats'
+import { Worker } from 'node:worker_threads'
+import type { Job, Reply } from './validator-thread.ts'
 
-const KEPT = 32
-const PROBLEMS_SHOWN = 8
-const compiled = new Map<string, ValidateFunction>()
+const IDLE_MS = 30_000
 
-/** Throws if it is no JSON Schema. One that names no draft is read as 2020-12. */
-export function compile(text: string) {
-  const known = compiled.get(text)
-  if (known) return known
-  // An asynchronous validator returns a promise, which would pass for success.
-  const { $schema = '', $async: _, ...schema } = JSON.parse(text)
-  const Draft = /draft-0/.test($schema) ? Ajv : /2019-09/.test($schema) ? Ajv2019 : Ajv2020
-  // A misspelt keyword or an unknown format would check nothing, so both are refused.
-  const ajv = new Draft({ allErrors: true, strict: false, strictSchema: true, logger: false })
-  const validate = formats(ajv).compile(schema)
-  if (compiled.size >= KEPT) compiled.clear()
-  compiled.set(text, validate)
-  return validate
+class Thread {
+  readonly #worker = new Worker(new URL('./validator-thread.js', import.meta.url), {
+    execArgv: [],
+    resourceLimits: { maxOldGenerationSizeMb: 1024 },
+  })
+  readonly #pending = new Map<number, (problem: string | undefined) => void>()
+  readonly #idle = setTimeout(() => this.#pending.size === 0 && this.#end('it was idle'), IDLE_MS).unref()
+  #next = 0
+  hasEnded = false
+
+  constructor() {
+    this.#worker.on('error', (error) => this.#end(error.message))
+    this.#worker.on('message', ({ id, problem }: Reply) => {
+      this.#pending.get(id)?.(problem)
+      this.#pending.delete(id)
+      this.#idle.refresh()
+      if (this.#pending.size === 0) this.#worker.unref()
+    })
+  }
+
+  run(job: Omit<Job, 'id'>) {
+    return new Promise<string | undefined>((resolve) => {
+      const id = this.#next++
+      this.#pending.set(id, resolve)
+      this.#worker.ref()
+      this.#worker.postMessage({ id, ...job })
+    })
+  }
+
+  #end(why: string) {
+    this.hasEnded = true
+    for (const resolve of this.#pending.values()) resolve(`the validator stopped (${why}).`)
+    void this.#worker.terminate()
+  }
 }
 
-function explain({ instancePath, message, params }: ErrorObject) {
-  const detail = params.allowedValues ?? params.allowedValue ?? params.additionalProperty
-  return `${instancePath || 'the value'} ${message}${detail === undefined ? '' : `: ${JSON.stringify(detail)}`}`
-}
+let thread: Thread | undefined
 
-export function problemOf(schema: string, json: string) {
-  const validate = compile(schema)
-  return validate(JSON.parse(json))
-    ? undefined
-    : `${validate.errors?.slice(0, PROBLEMS_SHOWN).map(explain).join('; ')}.`
+/** Why the JSON text does not fit the schema. Without a text, why the schema cannot be used. */
+export function problemOf(schema: string, json?: string) {
+  if (!thread || thread.hasEnded) thread = new Thread()
+  return thread.run({ schema, json })
 }

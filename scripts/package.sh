@@ -45,7 +45,7 @@ build() {
   # These three passes scatter similar functions, which makes the gzipped file an eighth larger.
   wasm-opt -Oz --skip-pass=reorder-functions --skip-pass=inlining-optimizing --skip-pass=merge-similar-functions \
     generated/core_bg.wasm -o lib/core.wasm
-  esbuild pkg-js/index.ts --bundle --format=esm --platform=node --target=node22 --external:'@deepseek-ai/*' \
+  esbuild pkg-js/{index,validator-thread}.ts --bundle --format=esm --platform=node --target=node22 --external:'@deepseek-ai/*' \
     --splitting --outdir=lib --metafile=generated/host.json --log-level=warning
   build_client
   node scripts/licences.mjs generated/{host,views}.json >lib/THIRD_PARTY_LICENSES.txt
