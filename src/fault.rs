@@ -7,6 +7,9 @@ use tsify::Tsify;
 
 use crate::Millis;
 
+/// A year, in milliseconds. A provider that asks for more must not overflow a deadline.
+const LONGEST_WAIT: f64 = 365.0 * 24.0 * 3_600_000.0;
+
 /// A failed request as DSH's adapters describe it.
 #[derive(Clone, Debug, Default, Deserialize, Tsify)]
 #[serde(rename_all = "camelCase")]
@@ -57,7 +60,7 @@ impl Failure {
     }
 
     pub fn retry_after(&self) -> Option<Millis> {
-        self.provider_retry_after_ms.map(|ms| ms.ceil() as Millis)
+        self.provider_retry_after_ms.map(|ms| ms.ceil().clamp(0.0, LONGEST_WAIT) as Millis)
     }
 
     /// DSH's OpenAI-compatible adapter has no status field: the status opens its message.

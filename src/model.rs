@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::AddAssign;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use tsify::Tsify;
 
 /// One model at one provider: the unit that providers limit.
@@ -37,12 +37,24 @@ impl Model {
     }
 }
 
+/// The most that one report of usage counts for, whatever a provider claims.
+const MAX_REPORTED: f64 = 1e12;
+/// Sums stop here, so that input plus output is still a number that JavaScript holds exactly.
+const MAX_SUM: u64 = (1 << 52) - 1;
+
 /// Token counts. `input` includes `cached`.
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Serialize, Tsify)]
 pub struct Usage {
+    #[serde(deserialize_with = "tokens")]
     pub input: u64,
+    #[serde(deserialize_with = "tokens")]
     pub cached: u64,
+    #[serde(deserialize_with = "tokens")]
     pub output: u64,
+}
+
+fn tokens<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
+    Ok(f64::deserialize(deserializer)?.clamp(0.0, MAX_REPORTED) as u64)
 }
 
 impl Usage {
@@ -53,8 +65,8 @@ impl Usage {
 
 impl AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
-        self.input += other.input;
-        self.cached += other.cached;
-        self.output += other.output;
+        self.input = (self.input + other.input).min(MAX_SUM);
+        self.cached = (self.cached + other.cached).min(MAX_SUM);
+        self.output = (self.output + other.output).min(MAX_SUM);
     }
 }

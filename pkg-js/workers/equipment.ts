@@ -1,4 +1,4 @@
-import type { Start } from '../../generated/core.js'
+import { failureInstruction, type Start } from '../../generated/core.js'
 import type { Core } from '../core.ts'
 import { blocks } from '../dsh/messages.ts'
 import type { Agent } from '../dsh/types.ts'
@@ -26,7 +26,7 @@ export function equip({ ctx }: Agent, { access, model, prompt, role }: Start, pa
         ...assembly,
         tools: assembly.tools.filter((tool) => !withheld.includes(tool.name)),
         // DSH fills placeholders in a section, but not in a variable's value, so the role's text stays text.
-        sections: role ? [...sections, { name: 'swarm:role', text: '{{swarm_role}}' }] : sections,
+        sections: [...sections, { name: 'swarm:role', text: role ? '{{swarm_role}}' : failureInstruction() }],
         variables: { ...assembly.variables, swarm_role: role },
       }
     },

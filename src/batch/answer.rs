@@ -11,6 +11,7 @@ use crate::journal::{Access, Cause, Run};
 use crate::report::shorten;
 pub use reasoning::without_reasoning;
 
+pub const FAILURE_INSTRUCTION: &str = include_str!("../tools/text/failure.md");
 const FAILURE_MARK: &str = "TASK FAILED";
 
 /// What a worker was asked for.

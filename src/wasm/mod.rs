@@ -4,6 +4,7 @@ mod browser;
 mod feed;
 mod flow;
 mod host;
+mod inputs;
 mod teams;
 
 use js_sys::Function;
@@ -23,6 +24,9 @@ pub fn on_panic(#[wasm_bindgen(unchecked_param_type = "(message: string) => void
 }
 
 fn from_js<T: DeserializeOwned>(value: JsValue) -> Result<T, JsError> {
+    if inputs::is_deeper_than(crate::nesting::MAX_DEPTH, &value) {
+        return Err(crate::tools::repair::BadArguments::TooDeep.into());
+    }
     Ok(serde_wasm_bindgen::from_value(value)?)
 }
 
