@@ -71,10 +71,7 @@ async function checkSchemas(schemas: string[]) {
 }
 
 async function readItems(ctx: Context, { lead, signal }: Request, needs: Needs): Promise<Partial<Call>> {
-  if (needs.file) {
-    const bytes = await new Workspace(ctx, lead).readItems(needs.file, needs.maxBytes, signal)
-    return { itemsFile: (await import('./files/decode.ts')).decode(bytes) }
-  }
+  if (needs.file) return { itemsFile: await new Workspace(ctx, lead).readItems(needs.file, needs.maxBytes, signal) }
   if (!needs.glob) return {}
   const { glob } = await import('./files/glob.ts')
   return { globbed: await glob(new Workspace(ctx, lead), needs.glob, needs.maxFiles, signal) }

@@ -1,4 +1,4 @@
-import { hindered } from '../../generated/core.js'
+import { hindered, type ItemFile } from '../../generated/core.js'
 import { workspaceOf } from '../dsh/sessions.ts'
 import type { Agent, Context, FileSystem, FileTarget } from '../dsh/types.ts'
 
@@ -27,12 +27,13 @@ export class Workspace {
     return this.policy?.mode === 'read-only'
   }
 
-  async readItems(path: string, maxBytes: number, signal: AbortSignal) {
+  async readItems(path: string, maxBytes: number, signal: AbortSignal): Promise<ItemFile> {
     const target = await this.resolve(path)
     const info = await this.fs.stat(target)
     if (info?.type !== 'file') throw hindered({ notAFile: { path, cwd: this.cwd } })
     if ((info.size ?? 0) > maxBytes) throw hindered({ tooLarge: path })
-    return this.fs.readBytes(target, signal, maxBytes)
+    const { region } = new Intl.Locale(Intl.DateTimeFormat().resolvedOptions().locale).maximize()
+    return { bytes: await this.fs.readBytes(target, signal, maxBytes), region }
   }
 
   resolve(path: string) {

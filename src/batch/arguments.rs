@@ -39,7 +39,8 @@ pub struct Arguments {
     pub output_schema: Option<Value>,
     /// A new .csv, .jsonl or .md file that gets one row per item.
     pub output_file: Option<String>,
-    /// Later stages for each item. {{result}} is its answer from the stage before.
+    /// Later stages for each item. {{result}} is its answer from the stage before; for one field of a JSON answer,
+    /// write result.field in the braces.
     #[serde(default)]
     pub then: Vec<LaterStage>,
     /// Have one more worker merge the answers.

@@ -2,7 +2,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use tsify::Tsify;
 
-use super::table::FileText;
+use super::table::ItemFile;
 use crate::model::Model;
 
 /// A `swarm_batch` call, with what the host knows about it.
@@ -19,7 +19,7 @@ pub struct Call {
     #[serde(default)]
     pub globbed: Vec<String>,
     #[serde(default)]
-    pub items_file: Option<FileText>,
+    pub items_file: Option<ItemFile>,
     /// The id of the run, should this call make one.
     pub new_run: String,
     /// An ISO 8601 time.

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::arguments::{Item, Mode};
-use super::table::{self, Table};
+use super::table::{self, Table, Wanted};
 use super::{Arguments, Call, Refusal, template};
 use crate::report::{listed, shorten};
 use crate::settings::Settings;
@@ -51,15 +51,17 @@ pub fn gather(
     };
     let mut found = Items { template, ..Items::default() };
     if let Some(name) = items_file {
-        let wanted = arguments.prompt_template.as_deref().map(template::columns).unwrap_or_default();
+        let columns = arguments.prompt_template.as_deref().map(template::columns).unwrap_or_default();
+        let wanted = Wanted { columns: &columns, max_items: settings.max_agents.count() };
         let file = call.items_file.as_ref().ok_or(Refusal::TooFewItems(0))?;
-        let table =
-            table::read(name, file, &wanted).map_err(|problem| Refusal::File { name: name.clone(), problem })?;
-        notes.extend(describe(name, &table));
+        let table = table::read(name, file, wanted).map_err(|problem| Refusal::File { name: name.clone(), problem })?;
+        notes.push(describe(name, &table));
         (found.list, found.columns) = (plain(table.items), table.columns);
     } else if let Some(glob) = items_glob {
         if call.globbed.is_empty() {
-            return Err(Refusal::NoMatch(glob.clone()));
+            notes.push(format!(
+                "items_glob {glob:?} matches no file that .gitignore allows. It starts at the workspace; ** crosses folders."
+            ));
         }
         found.list = plain(call.globbed.iter().cloned());
     } else {
@@ -72,12 +74,16 @@ pub fn gather(
     Ok(found)
 }
 
-/// Says how a table was understood, since its header had to be guessed.
-fn describe(name: &str, Table { columns, items, skipped }: &Table) -> Option<String> {
+/// Says how a file was understood, since its encoding and its header had to be guessed.
+fn describe(name: &str, Table { columns, items, skipped, encoding }: &Table) -> String {
+    let (count, names) = (items.len(), listed(columns.iter().map(|name| shorten(name, 120))));
+    let plural = if count == 1 { "" } else { "s" };
     let titles =
         if *skipped > 0 { format!(" The {skipped} rows above its header were left out.") } else { String::new() };
-    (!columns.is_empty())
-        .then(|| format!("Read {} rows of {name}, with the columns {}.{titles}", items.len(), listed(columns)))
+    match columns.is_empty() {
+        true => format!("Read {count} item{plural} of {name} as {encoding}."),
+        false => format!("Read {count} row{plural} of {name} as {encoding}, with the columns {names}.{titles}"),
+    }
 }
 
 fn stock_angles(count: usize) -> impl Iterator<Item = String> {

@@ -3,6 +3,7 @@
 pub mod answer;
 mod arguments;
 mod call;
+mod field;
 mod hindrance;
 mod items;
 mod kinds;

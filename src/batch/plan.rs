@@ -1,5 +1,8 @@
+use serde_json::Value;
+
 use super::items::{self, Items};
 use super::models::Models;
+use super::template::Sources;
 use super::{Arguments, Call, Refusal, kinds, resume, template};
 use crate::journal::{Access, Kind, Plan, Run, Stage, Synthesis, TaskPlan};
 use crate::model::Model;
@@ -122,7 +125,8 @@ fn new_run(
     let description = arguments.description.as_deref().ok_or(Refusal::NoDescription)?;
     let items = items::gather(arguments, call, settings, notes)?;
     let (count, resumed, limit) = (items.list.len(), arguments.resume_agent_ids.len(), settings.max_agents.count());
-    if resumed == 0 && count < 2 {
+    let is_inline = arguments.items_file.is_none() && arguments.items_glob.is_none();
+    if is_inline && resumed == 0 && count < 2 {
         return Err(Refusal::TooFewItems(count));
     } else if count + resumed > limit {
         return Err(Refusal::TooManyAgents { tasks: count + resumed, limit, room: limit });
@@ -130,10 +134,15 @@ fn new_run(
         return Err(Refusal::TooManyStages(MAX_STAGES - 1));
     }
 
-    let mut names: Vec<&str> = [template::ITEM].into_iter().chain(items.columns.iter().map(String::as_str)).collect();
+    let texts: Vec<&str> = items.list.iter().map(|it| it.item.as_str()).collect();
+    let mut check = |template: &str, previous: Option<&mut Option<Value>>| match count + resumed {
+        // An empty file may not even have columns.
+        0 => Ok(()),
+        _ => template::check(template, Sources { columns: &items.columns, items: &texts, previous }, notes),
+    };
     let template = arguments.prompt_template.as_deref().or(items.template);
-    if count > 0 {
-        notes.extend(template::check(template.ok_or(Refusal::NoTemplate)?, &names)?);
+    if count > 0 || !is_inline {
+        check(template.ok_or(Refusal::NoTemplate)?, None)?;
     }
     let kind = kinds::resolve(arguments.subagent_type.as_deref(), call, settings)?;
     let model = models.choose(None, &kind)?;
@@ -148,9 +157,8 @@ fn new_run(
     plan.tasks.extend(tasks(&items, &first.kind, &model, models)?);
     plan.tasks.iter_mut().for_each(|task| _ = task.kind.take_if(|own| *own == first.kind));
 
-    names.push(template::RESULT);
     for stage in &arguments.then {
-        notes.extend(template::check(&stage.prompt_template, &names)?);
+        check(&stage.prompt_template, plan.stages.last_mut().map(|before| &mut before.schema))?;
         let kind = kinds::resolve(
             stage.subagent_type.as_ref().or(arguments.subagent_type.as_ref()).map(String::as_str),
             call,

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{synthesis, table, template};
+use super::{synthesis, template};
 use crate::journal::Run;
 
 /// The task for a worker that has no history.
@@ -14,10 +14,7 @@ pub fn whole(run: &Run, index: usize) -> Option<String> {
     if let Some(earlier) = plan.continues.as_ref().filter(|_| task.stage == 0) {
         return Some(format!("{}\n\n{}", earlier.briefing, with_schema(run.schema(index), &earlier.prompt)));
     }
-    let cells = table::cells(&run.plan.columns, &plan.item);
-    let result = (task.stage > 0).then_some((template::RESULT, task.previous.as_str()));
-    let own = [(template::ITEM, plan.item.as_str())].into_iter().chain(result);
-    let values: Vec<(&str, &str)> = own.chain(cells.iter().map(|(name, text)| (*name, text.as_str()))).collect();
+    let values = template::values(&run.plan.columns, &plan.item, (task.stage > 0).then_some(&task.previous));
     let objective = run.plan.objective.as_ref().map(|objective| format!("The overall objective: {objective}\n\n"));
     let isolated = run.worktree(index).map(|_| format!("{}\n", include_str!("../tools/text/isolated.md")));
     let task: String =

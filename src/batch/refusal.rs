@@ -23,16 +23,19 @@ pub enum Refusal {
     #[error("prompt_template has no {{{{item}}}} placeholder. Put {{{{item}}}} where each item goes.")]
     NoPlaceholder,
     #[error(
-        "A prompt_template uses {{{{{name}}}}}, but these items have no such column. Use {known}, or write \
+        "A prompt_template uses {{{{{name}}}}}, which cannot be filled there. Use {known}, or write \
          \\{{{{{name}}}}} to keep it as text."
     )]
     UnknownColumn { name: String, known: String },
+    #[error(
+        "A prompt_template uses {{{{{0}}}}}, but the output_schema of the stage before has no such field. Name one that \
+         it has, or add it there."
+    )]
+    UnknownField(String),
     #[error("{0} and {1} are both given. Send one source of items.")]
     TwoSources(&'static str, &'static str),
     #[error("The explore and divide modes need an objective. Say what the whole job is for.")]
     NoObjective,
-    #[error("items_glob {0:?} matches no file that .gitignore allows. It starts at the workspace; ** crosses folders.")]
-    NoMatch(String),
     #[error("items_file {name} cannot be read: {problem}.")]
     File { name: String, problem: Problem },
     #[error("output_file {0:?} must end in .csv, .jsonl or .md.")]

@@ -101,10 +101,16 @@ fn csv(rows: impl Iterator<Item = Vec<String>>) -> String {
 
 /// A spreadsheet runs a cell that starts like a formula. An apostrophe makes it text; a plain number needs none.
 fn defused(cell: String) -> String {
-    let is_number =
-        |digits: &str| !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit() || b".,".contains(&byte));
     let is_formula = cell.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
-    if is_formula && !cell.strip_prefix(['-', '+']).is_some_and(is_number) { format!("'{cell}") } else { cell }
+    if is_formula && !cell.trim().strip_prefix(['-', '+']).is_some_and(is_number) { format!("'{cell}") } else { cell }
+}
+
+/// Without its sign: `1.5e3`, `1.234,50`, `12%` or `$5`.
+fn is_number(text: &str) -> bool {
+    let is_currency = |c| "$€£¥".contains(c);
+    let text = text.trim_start_matches(is_currency).trim_end_matches(|c| c == '%' || is_currency(c)).trim_end();
+    let digits = text.replace([',', '.', '\u{a0}', '\u{202f}', '’'], "");
+    digits.starts_with(|c: char| c.is_ascii_digit()) && digits.parse::<f64>().is_ok()
 }
 
 fn markdown_row(cells: Vec<String>) -> String {

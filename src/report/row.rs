@@ -133,7 +133,7 @@ pub fn summary(run: &Run) -> String {
     let Counts { completed, failed, aborted, open } = run.counts();
     let counts = [("completed", completed), ("failed", failed), ("aborted", aborted), ("open", open)];
     let shown: Vec<String> = counts.iter().filter(|(_, n)| *n > 0).map(|(name, n)| format!("{name}: {n}")).collect();
-    shown.join(", ")
+    if shown.is_empty() { "completed: 0".into() } else { shown.join(", ") }
 }
 
 pub fn run_tag(run: &Run) -> Tag {

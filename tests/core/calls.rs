@@ -78,6 +78,61 @@ fn templates_are_filled_in_one_pass_and_keep_code() {
 }
 
 #[test]
+fn a_field_is_filled_or_refused() {
+    let finding = json!({ "type": "object", "properties": { "line": { "type": "integer" } } });
+    let list = json!({ "type": "array", "items": { "$ref": "#/$defs/finding" } });
+    let schema = json!({ "properties": { "findings": list, "note": {} }, "$defs": { "finding": finding } });
+    let staged = |template: &str, schema: &Value| {
+        let arguments = two(json!({ "output_schema": schema, "then": [{ "prompt_template": template }] }));
+        prepare(&call(arguments), &[], &Settings::default())
+    };
+    let values = template::values(&[], "a", Some(r#"{"findings":[{"line":1.10}]}"#));
+    for (template, filled) in [
+        ("{{result.findings}}", r#"[{"line":1.10}]"#),
+        ("${{result.Findings[0].line}} {{ result.findings.0.line }}", "$1.10 1.10"),
+        ("[{{result.note}}]", "[]"),
+        (r"{{item}} \{{item.name}} {{ user.name }} ${{ env.item }}", "a {{item.name}} {{ user.name }} ${{ env.item }}"),
+    ] {
+        staged(template, &schema).unwrap();
+        assert_eq!(template::fill(template, &values), filled);
+    }
+    for name in
+        ["result.found", "result.findings.line", "result.findings[0].row", "result | json", "item.path", "row.id"]
+    {
+        let refusal = staged(&format!("{{{{item}}}} {{{{{name}}}}}"), &schema).unwrap_err().to_string();
+        assert!(refusal.contains(name), "{refusal}");
+    }
+    let first = two(json!({ "prompt_template": "{{item}} {{ result.note }}" }));
+    assert!(prepare(&call(first), &[], &Settings::default()).is_err());
+    let implied = staged("{{result.note}}", &Value::Null).unwrap().run.plan.stages.remove(0).schema;
+    assert_eq!(implied, Some(json!({ "type": "object", "required": ["note"] })));
+}
+
+#[test]
+fn arguments_are_taken_out_of_a_wrapper() {
+    let inner = two(json!({}));
+    for arguments in [
+        json!({ "arguments": inner }),
+        json!({ "name": "swarm_batch", "input": inner.to_string() }),
+        json!({ "description": "A test", "arguments": { "arguments": inner } }),
+    ] {
+        let Prepared { run, notes, .. } = prepared(arguments, &Settings::default());
+        assert_eq!(prompts::whole(&run, 1).unwrap(), "Do item-1");
+        assert!(notes[0].starts_with("Took the arguments out of"));
+    }
+}
+
+#[test]
+fn the_deepest_call_that_is_accepted_has_a_journal_that_can_be_read() {
+    let with = |levels: usize| {
+        let schema = format!("{}{{}}{}", "{\"not\":".repeat(levels), "}".repeat(levels));
+        prepare(&call(two(json!({ "output_schema": schema }))), &[], &Settings::default())
+    };
+    swarm::journal::read(swarm::journal::header_line(&with(98).unwrap().run.plan).as_bytes()).unwrap();
+    [99, 5_000].iter().for_each(|&levels| assert!(with(levels).unwrap_err().to_string().contains("100 levels")));
+}
+
+#[test]
 fn types_ignore_case_and_keep_their_access() {
     let mapping = settings(json!({ "modelMappingEnabled": true, "modelMapping": [
         { "type": "Explore", "model": "pro" }, { "type": "writer", "model": "pro" },

@@ -31,10 +31,8 @@ describe.each(hosts)('big jobs on DSH $version', (host) => {
     // 编号,问题 / 1,退款 / 2,退款
     const gbk = Buffer.from('b1e0bac52ccecacce20d0a312ccdcbbfee0d0a322ccdcbbfee0d0a', 'hex')
     const refused = [
-      [{ items_glob: '*.go' }, 'matches no file'],
       [{ items_file: 'none.csv' }, 'is not a file'],
       [{ items_file: 'huge.txt' }, 'over the limit'],
-      [{ items_file: 'western.csv' }, 'Save the file as UTF-8'],
       [{ items_file: 'gbk.csv', prompt_template: '{{标题}}' }, 'Use {{item}}, {{编号}}, {{问题}}'],
       [{ items_glob: '*.rs', output_file: 'gbk.csv' }, 'never overwritten'],
       [{ items_glob: '*.rs', output_file: '../out.csv' }, 'outside the workspace'],
@@ -53,7 +51,6 @@ describe.each(hosts)('big jobs on DSH $version', (host) => {
         'src/gen/.gitignore': '*.rs\n!keep.rs\n',
         'utf16.csv': Buffer.from(`\ufeff${table}`, 'utf16le'),
         'gbk.csv': gbk,
-        'western.csv': Buffer.from('name\nMüller\nBjörn\n', 'latin1'),
         'huge.txt': Buffer.alloc(20_000_001, 'a'),
       },
       script: lead(

@@ -1,5 +1,6 @@
 //! Items from a file: lines of text, CSV, TSV, a JSON array or JSON Lines. No value is retyped.
 
+mod decode;
 mod delimited;
 mod json;
 
@@ -9,16 +10,35 @@ use serde_json::value::RawValue;
 use tsify::Tsify;
 
 use super::template;
+use crate::nesting::MAX_DEPTH;
 
 /// The largest `items_file`, in bytes.
 pub const MAX_BYTES: usize = 20_000_000;
+/// As many as a spreadsheet has.
+const MAX_COLUMNS: usize = 16_384;
 
 #[derive(Clone, Debug, Deserialize, Tsify)]
-#[serde(rename_all = "camelCase")]
-pub struct FileText {
-    pub text: String,
-    /// Whether it was no Unicode, and was read as Chinese Windows saves it.
-    pub is_legacy: bool,
+pub struct ItemFile {
+    #[serde(with = "serde_bytes")]
+    #[tsify(type = "Uint8Array")]
+    pub bytes: Vec<u8>,
+    /// The country of the system's locale, such as `CN`. A short file alone does not show its encoding.
+    #[serde(default)]
+    pub region: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Wanted<'a> {
+    /// The columns that the template names, which also tell a header from a title above it.
+    pub columns: &'a [String],
+    /// Reading stops, and the file is refused, at the first item past this many.
+    pub max_items: usize,
+}
+
+impl Wanted<'_> {
+    fn check_count(self, items: usize) -> Result<(), Problem> {
+        if items > self.max_items { Err(Problem::TooManyItems(self.max_items)) } else { Ok(()) }
+    }
 }
 
 /// Where there are columns, each item is a JSON object with those keys.
@@ -28,18 +48,30 @@ pub struct Table {
     pub items: Vec<String>,
     /// Lines above the header.
     pub skipped: usize,
+    pub encoding: &'static str,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum Problem {
-    #[error("it is a binary file, such as a workbook. Save it as CSV")]
-    Binary,
-    #[error("line {0} is neither UTF-8 nor Chinese (GB18030) text. Save the file as UTF-8")]
-    Encoding(usize),
+    #[error("line {0} has a NUL byte, as a workbook or another binary file does. Save it as UTF-8 text, such as CSV")]
+    Binary(usize),
+    #[error("it is {encoding} text, but line {line} is not. Save the file as UTF-8")]
+    Encoding { line: usize, encoding: &'static str },
+    #[error(
+        "it has more than {0} items, the most that maxAgents allows. Split it, or have the user raise that setting"
+    )]
+    TooManyItems(usize),
+    #[error("it has more than {MAX_COLUMNS} columns. Keep only those that the task needs")]
+    TooManyColumns,
+    #[error("entry {0} is nested more than {MAX_DEPTH} levels deep. Flatten it")]
+    TooDeep(usize),
     #[error("line {line} is not valid JSON ({error}). Mend it")]
     Json { line: usize, error: String },
-    #[error("it must hold a JSON array, or an object with exactly one array in it")]
-    NoArray,
+    #[error(
+        "it is one object, which could be one row or hold the items in {0:?}. Save the items alone as a JSON array, or \
+         put [ ] around the object"
+    )]
+    RowOrList(String),
     #[error("entry {0} is an object while others are not, or the other way round. Make them all alike")]
     Mixed(usize),
     #[error("it has two columns named {0:?}. Rename one")]
@@ -56,20 +88,22 @@ pub enum Problem {
     Delimiter(char, char),
 }
 
-/// `wanted` are the columns that the template names, which also tell a header from a title above it.
-pub fn read(name: &str, file: &FileText, wanted: &[String]) -> Result<Table, Problem> {
-    check_encoding(file)?;
-    let text = unfenced(file.text.trim_start_matches('\u{feff}'));
-    match name.rsplit_once('.').map(|(_, extension)| extension.to_lowercase()).as_deref() {
-        Some("json" | "jsonl" | "ndjson") => json::read(text),
+pub fn read(name: &str, file: &ItemFile, wanted: Wanted) -> Result<Table, Problem> {
+    let (text, encoding) = decode::decode(file)?;
+    let text = unfenced(text.trim_start_matches('\u{feff}'));
+    let table = match name.rsplit_once('.').map(|(_, extension)| extension.to_lowercase()).as_deref() {
+        Some("json") => json::read(text, false, wanted),
+        Some("jsonl" | "ndjson") => json::read(text, true, wanted),
         Some("csv" | "tsv") => delimited::read(text, wanted),
         // Excel saves "Unicode Text" as a table named .txt.
-        _ if !wanted.is_empty() => delimited::read(text, wanted),
+        _ if !wanted.columns.is_empty() => delimited::read(text, wanted),
         _ => {
             let lines = text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty());
-            Ok(Table { items: lines.map(Into::into).collect(), ..Table::default() })
+            let items: Vec<String> = lines.take(wanted.max_items + 1).map(Into::into).collect();
+            wanted.check_count(items.len()).map(|()| Table { items, ..Table::default() })
         }
-    }
+    };
+    Ok(Table { encoding, ..table? })
 }
 
 /// A file pasted from a chat keeps its code fence. The fence's first line stays, empty, so that line numbers hold.
@@ -78,21 +112,10 @@ fn unfenced(text: &str) -> &str {
     inside.map_or(text, |inside| inside.trim_start_matches(char::is_alphanumeric))
 }
 
-/// Western text in a legacy encoding can pass for GB18030, but then its Han characters stand alone inside words.
-fn check_encoding(FileText { text, is_legacy }: &FileText) -> Result<(), Problem> {
-    if text.contains('\0') {
-        return Err(Problem::Binary);
-    }
-    let is_chinese = || text.split(|c: char| c.is_ascii()).any(|run| run.chars().nth(1).is_some());
-    let is_misread = |c: char| c == char::REPLACEMENT_CHARACTER;
-    let at = is_legacy
-        .then(|| text.find(is_misread).or_else(|| text.find(|c: char| !c.is_ascii()).filter(|_| !is_chinese())));
-    at.flatten()
-        .and_then(|at| text.get(..at))
-        .map_or(Ok(()), |before| Err(Problem::Encoding(before.split('\n').count())))
-}
-
 fn check_columns(columns: &[String]) -> Result<(), Problem> {
+    if columns.len() > MAX_COLUMNS {
+        return Err(Problem::TooManyColumns);
+    }
     let mut seen = indexmap::IndexSet::new();
     columns
         .iter()
