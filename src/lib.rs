@@ -4,6 +4,7 @@
 //! and writing what happens to the [`journal`]. [`report`] turns the journal's fold into text for the lead.
 
 pub mod batch;
+pub mod edits;
 pub mod engine;
 pub mod fault;
 pub mod gate;

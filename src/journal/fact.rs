@@ -64,6 +64,11 @@ pub enum Fact {
         task: usize,
         path: String,
     },
+    /// These files of the shared tree changed, and the tool calls of these tasks may have written them.
+    Changed {
+        paths: Vec<String>,
+        tasks: Vec<usize>,
+    },
     /// The task is about to get a worktree.
     CheckedOut {
         task: usize,
@@ -96,10 +101,14 @@ pub struct Ending {
     pub cause: Option<Cause>,
 }
 
-/// What an isolated task changed. The files are in the user's tree once there is no branch and no problem.
+/// What an isolated task changed. The files are in the user's tree unless they are held back.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize, Tsify)]
 pub struct Edits {
     pub files: Vec<String>,
+    /// The file that holds the change, while it is not applied.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub patch: Option<String>,
+    /// What a journal of version 1 has in place of `patch`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub branch: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -113,16 +122,20 @@ pub struct Edits {
 }
 
 impl Edits {
+    pub fn is_held_back(&self) -> bool {
+        self.patch.is_some() || self.branch.is_some() || self.problem.is_some()
+    }
+
+    /// Whether it is a patch that no merge has been tried with.
     pub fn is_unmerged(&self) -> bool {
-        self.branch.is_some() && self.conflicts.is_empty() && self.problem.is_none()
+        self.patch.is_some() && self.conflicts.is_empty() && self.problem.is_none()
     }
 
     pub fn state(&self) -> Option<&'static str> {
         match self {
             Self { problem: Some(_), .. } => Some("error"),
-            Self { branch: Some(_), conflicts, .. } => {
-                Some(if conflicts.is_empty() { "not_applied" } else { "conflict" })
-            }
+            Self { conflicts, .. } if !conflicts.is_empty() => Some("conflict"),
+            _ if self.is_held_back() => Some("not_applied"),
             Self { files, .. } => (!files.is_empty()).then_some("applied"),
         }
     }

@@ -1,5 +1,6 @@
 use std::ops::Range;
 
+use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::{Edits, Ending, Entry, Fact, Kind, Outcome, Pause, Piece, Plan, Stage, Status, TaskPlan};
@@ -27,6 +28,8 @@ pub struct Run {
     /// The tasks of each round of the synthesis. A change to any item's answer starts these afresh.
     pub rounds: Vec<Range<usize>>,
     pub notes: Vec<String>,
+    /// The files of the shared tree that changed during the run, each with the tasks that may have written it.
+    pub changed: IndexMap<String, Vec<usize>>,
     pub usage: Usage,
     /// Time spent running, over all calls, up to the last fact.
     pub elapsed: Millis,
@@ -46,8 +49,10 @@ pub struct Task {
     pub ending: Option<Ending>,
     pub usage: Usage,
     pub requests: u32,
-    /// The files that it changed in the shared tree.
+    /// The files of the shared tree that it changed with a file tool.
     pub touched: Vec<String>,
+    /// Those, and the ones that only its commands can have written.
+    pub changed: Vec<String>,
     pub has_worktree: bool,
     pub edits: Option<Edits>,
 }
@@ -84,7 +89,12 @@ impl Task {
     }
 
     pub fn files(&self) -> &[String] {
-        self.edits.as_ref().map_or(&self.touched, |edits| &edits.files)
+        self.edits.as_ref().map_or(&self.changed, |edits| &edits.files)
+    }
+
+    /// Whether it has edits in a worktree or a patch.
+    pub fn has_unapplied_edits(&self) -> bool {
+        self.has_worktree || self.edits.as_ref().is_some_and(Edits::is_held_back)
     }
 
     pub fn answer(&self) -> Option<&str> {
@@ -108,6 +118,7 @@ impl Run {
             outputs: Vec::new(),
             rounds: Vec::new(),
             notes: Vec::new(),
+            changed: IndexMap::new(),
             usage: Usage::default(),
             elapsed: 0,
             updated: 0,
@@ -147,7 +158,11 @@ impl Run {
             }
             Fact::Said { .. } => {}
             Fact::Ended { task, ending } => self.end(at, task, ending),
-            Fact::Touched { task, path } => self.change(task, |task| task.touched.push(path)),
+            Fact::Touched { task, path } => {
+                self.change(task, |task| task.touched.push(path.clone()));
+                self.file_changed(path, &[task]);
+            }
+            Fact::Changed { paths, tasks } => paths.into_iter().for_each(|path| self.file_changed(path, &tasks)),
             Fact::CheckedOut { task } => self.change(task, |task| task.has_worktree = true),
             Fact::Edits { task, edits } => {
                 self.change(task, |task| (task.has_worktree, task.edits) = (false, Some(edits)))
@@ -170,12 +185,25 @@ impl Run {
         }
     }
 
+    fn file_changed(&mut self, path: String, tasks: &[usize]) {
+        let writers = self.changed.entry(path.clone()).or_default();
+        let mut is_known = true;
+        for &task in tasks {
+            if let Err(at) = writers.binary_search(&task) {
+                writers.insert(at, task);
+                is_known = false;
+            }
+        }
+        if let [task] = *tasks
+            && let Some(task) = self.tasks.get_mut(task)
+            && !(is_known && task.changed.contains(&path))
+        {
+            task.changed.push(path);
+        }
+    }
+
     /// A team goes on only with the turns that were open. A synthesis goes on only if no item is to run again.
     fn queue_unfinished(&mut self, only: Option<&[usize]>) {
-        // What git could not do is tried again.
-        for task in &mut self.tasks {
-            task.has_worktree |= task.edits.as_ref().is_some_and(|edits| edits.problem.is_some());
-        }
         let mut is_item_queued = false;
         for (index, task) in self.tasks.iter_mut().enumerate().filter(|(_, task)| !task.is_completed()) {
             let is_queued = match self.team {
@@ -269,7 +297,7 @@ impl Run {
         own.or_else(|| self.stage(index)?.model.as_ref()).or(self.model.as_ref())
     }
 
-    /// The key of an isolated task's worktree and branch.
+    /// The key of an isolated task's worktree and patch.
     pub fn worktree(&self, index: usize) -> Option<String> {
         match &self.plan.tasks.get(index)?.continues {
             Some(earlier) => earlier.worktree.clone(),
@@ -288,6 +316,19 @@ impl Run {
             (Some(ending), Phase::Ended) => Some(ending.outcome),
             _ => (self.status != Status::Running).then_some(Outcome::Aborted),
         }
+    }
+
+    /// What has become of an isolated task's edits. Nothing is said of a worktree while the run is at work on it.
+    pub fn edit_state(&self, task: &Task) -> Option<&'static str> {
+        match task.has_worktree {
+            true => (self.status != Status::Running).then_some("not_applied"),
+            false => task.edits.as_ref()?.state(),
+        }
+    }
+
+    /// The completed tasks whose edits are not in the user's files.
+    pub fn not_applied(&self) -> usize {
+        self.rows().filter(|(.., task)| task.is_completed() && task.has_unapplied_edits()).count()
     }
 
     pub fn counts(&self) -> Counts {

@@ -6,8 +6,8 @@ use tsify::Tsify;
 
 use super::room::Scale;
 use super::row::{self, Row};
-use super::shorten;
 use super::xml::{self, Tag};
+use super::{listed, shorten};
 use crate::journal::{Outcome, Pause, Run, Status};
 use crate::settings::Settings;
 use crate::tools::RESULTS_TOOL;
@@ -123,18 +123,24 @@ fn head(run: &Run, files: &Files, settings: &Settings, scale: Scale) -> String {
     head
 }
 
-fn edit_notes(run: &Run) -> [Option<String>; 2] {
-    let overlaps =
-        row::overlaps(run).into_iter().map(|(path, tasks)| format!("{path} (tasks {})", row::ranges(&tasks)));
+fn edit_notes(run: &Run) -> [Option<String>; 4] {
+    let overlaps = row::overlaps(run).into_iter().map(|(path, tasks)| format!("{path} (tasks {})", row::ranges(tasks)));
     let overlaps: Vec<String> = overlaps.collect();
-    let held_back = row::rows(run).filter(|row| row.task.edits.is_some() && row.needs_attention()).count();
+    let is_patch = |row: &Row| !row.task.has_worktree && row.task.edits.as_ref().is_some_and(|it| it.patch.is_some());
+    let patches = row::rows(run).filter(is_patch).count();
+    let in_worktrees = row::rows(run).filter(|row| row.task.has_worktree).count();
+    let changed = listed(run.changed.keys());
+    let is_clipped = run.changed.len() > 40 || changed.chars().count() > 300;
+    let whole_list = if is_clipped { " (changed.txt, beside results_file, lists them all)" } else { "" };
     [
         (!overlaps.is_empty()).then(|| {
-            format!("Several workers changed each of {} files, so check that no edit was lost: {}.", overlaps.len(), overlaps.join(", "))
+            format!("Several workers may have written each of {} files, so check that no edit was lost: {}.", overlaps.len(), overlaps.join(", "))
         }),
-        (held_back > 0).then(|| {
-            format!("The edits of {held_back} tasks were not applied. Each is the last commit of the branch that its row names: see it with git show.")
+        (patches > 0).then(|| {
+            format!("The edits of {patches} tasks were not applied. Each row names its patch. To put one in, run git apply --reject PATCH at the top of the repository, then make by hand the changes that it leaves in .rej files.")
         }),
+        (in_worktrees > 0).then(|| format!("The edits of {in_worktrees} tasks are still in their worktrees, and resume_run goes on with them.")),
+        (!run.changed.is_empty()).then(|| format!("{} files changed during the run{whole_list}: {changed}", run.changed.len())),
     ]
 }
 
@@ -151,6 +157,9 @@ fn resume_hint(run: &Run, tool: &str) -> Option<String> {
         Status::Paused(_) => "Tell the user the reason. Once it has passed",
         Status::Running | Status::Finished => "To try again",
     };
+    if rest == 0 && run.status != Status::Finished && run.not_applied() > 0 {
+        return Some(format!("{when}, call {tool} with resume_run=\"{}\": it merges the other edits.", run.plan.id));
+    }
     (rest > 0).then(|| {
         format!(
             "{when}, call {tool} with resume_run=\"{}\": it keeps the completed tasks and runs the other {rest}. To give \

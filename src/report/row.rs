@@ -2,11 +2,9 @@
 
 use std::borrow::Cow;
 
-use indexmap::IndexMap;
-
 use super::xml::Tag;
 use super::{label, shorten};
-use crate::journal::{Counts, Edits, Ending, Outcome, Phase, Run, Status, Task, TaskPlan};
+use crate::journal::{Counts, Ending, Outcome, Phase, Run, Status, Task, TaskPlan};
 use crate::model::Model;
 
 pub struct Row<'a> {
@@ -78,7 +76,8 @@ impl<'a> Row<'a> {
         if !self.plan.merges.is_empty() {
             return Tag::new("synthesis").with("outcome", self.outcome_name());
         }
-        let edits = self.task.edits.as_ref();
+        // A patch that is back in its worktree may be out of date.
+        let edits = self.task.edits.as_ref().filter(|_| !self.task.has_worktree);
         let own_route = self.run.model.as_ref().map(Model::route);
         let other_route = self.model().map(Model::route).filter(|route| Some(route) != own_route.as_ref());
         let at_own_provider = |provider: &String| own_route.as_ref().is_some_and(|own| own.provider == *provider);
@@ -98,8 +97,9 @@ impl<'a> Row<'a> {
             .maybe("state", self.state())
             .with("outcome", self.outcome_name())
             .maybe("files", some_of(self.task.files()))
-            .maybe("edits", edits.and_then(Edits::state))
+            .maybe("edits", self.run.edit_state(self.task))
             .maybe("conflicts", edits.and_then(|edits| some_of(&edits.conflicts)))
+            .maybe("patch", edits.and_then(|edits| edits.patch.as_ref()))
             .maybe("branch", edits.and_then(|edits| edits.branch.as_ref()))
             .maybe("git_error", edits.and_then(|edits| Some(shorten(edits.problem.as_ref()?, 200))))
             .maybe("ignored_files", edits.and_then(|edits| edits.ignored.as_ref()))
@@ -107,9 +107,8 @@ impl<'a> Row<'a> {
 
     /// Whether it left changes in files that someone must look at, so that it must not vanish into a group.
     pub fn needs_attention(&self) -> bool {
-        let is_held_back = |edits: &Edits| edits.branch.is_some() || edits.problem.is_some();
-        self.task.edits.as_ref().is_some_and(is_held_back)
-            || (!self.task.is_completed() && !self.task.touched.is_empty())
+        let is_unapplied = self.task.has_unapplied_edits() && (self.task.is_completed() || !self.task.has_worktree);
+        is_unapplied || (!self.task.is_completed() && !self.task.changed.is_empty())
     }
 }
 
@@ -120,18 +119,20 @@ fn some_of(paths: &[String]) -> Option<String> {
     (!shown.is_empty()).then(|| shown.join(", "))
 }
 
-/// The files of the shared tree that several tasks changed, each with those tasks.
-pub fn overlaps(run: &Run) -> Vec<(&String, Vec<usize>)> {
-    let mut writers: IndexMap<&String, Vec<usize>> = IndexMap::new();
-    for (index, _, task) in run.rows() {
-        task.touched.iter().for_each(|path| writers.entry(path).or_default().push(index));
-    }
-    writers.into_iter().filter(|(_, tasks)| tasks.len() > 1).collect()
+/// The files of the shared tree that several tasks may have written, each with those tasks.
+pub fn overlaps(run: &Run) -> Vec<(&String, &Vec<usize>)> {
+    run.changed.iter().filter(|(_, tasks)| tasks.len() > 1).collect()
 }
 
 pub fn summary(run: &Run) -> String {
     let Counts { completed, failed, aborted, open } = run.counts();
-    let counts = [("completed", completed), ("failed", failed), ("aborted", aborted), ("open", open)];
+    let counts = [
+        ("completed", completed),
+        ("failed", failed),
+        ("aborted", aborted),
+        ("open", open),
+        ("not_applied", run.not_applied()),
+    ];
     let shown: Vec<String> = counts.iter().filter(|(_, n)| *n > 0).map(|(name, n)| format!("{name}: {n}")).collect();
     if shown.is_empty() { "completed: 0".into() } else { shown.join(", ") }
 }

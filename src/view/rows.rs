@@ -100,7 +100,7 @@ impl Progress {
             .then_some(task.stage + 1),
             files: task.files(),
             edits: task.edits.as_ref(),
-            edit_state: task.edits.as_ref().and_then(Edits::state),
+            edit_state: self.run.edit_state(task),
             state,
             doing: doing.map(|(activity, _)| activity),
             cause: task.ending.as_ref().and_then(|ending| ending.cause.as_ref()).zip(row.cause()),

@@ -43,8 +43,10 @@ pub struct Summary<'a> {
     pub stages: usize,
     /// The task to show as the synthesis.
     pub synthesis: Option<usize>,
-    /// The files that several workers changed, each with their number.
+    /// The files that several workers may have written, each with their number.
     pub overlaps: Vec<(&'a String, usize)>,
+    /// The completed tasks whose edits are not in the files, once the run has closed.
+    pub not_applied: usize,
     /// Its answers have to fit a schema.
     pub is_structured: bool,
     /// Another process drives it, so it can be watched but not controlled.
@@ -65,9 +67,11 @@ impl Progress {
         }
         let [completed, ..] = counts;
         let synthesis = synthesis(run);
+        let not_applied = if run.status == Status::Running { 0 } else { run.not_applied() };
         let mood = match run.status {
             Status::Running if run.is_suspended => Mood::Suspended,
             Status::Running => Mood::Running,
+            Status::Paused(_) if not_applied > 0 => Mood::Paused,
             _ if completed == cells.len() && synthesis.as_ref().is_none_or(|row| row.task.is_completed()) => {
                 Mood::Completed
             }
@@ -96,6 +100,7 @@ impl Progress {
             stages: run.plan.stages.len(),
             synthesis: synthesis.map(|row| row.index),
             overlaps: overlaps(run).into_iter().map(|(path, tasks)| (path, tasks.len())).collect(),
+            not_applied,
             is_structured: run.plan.stages.last().is_some_and(|stage| stage.schema.is_some()),
             is_elsewhere: self.holder == Holder::Elsewhere && self.is_live(),
             is_superseded: last_by_lead.is_some_and(|last| last != call) && self.calls.iter().any(|it| it == call),

@@ -3,6 +3,7 @@
 
 mod answers;
 mod calls;
+mod edits;
 mod faults;
 mod journal;
 mod reports;
