@@ -10,6 +10,7 @@ use super::drive::Drive;
 use super::{DriveId, Effect, Engine, UserAnswer};
 use crate::Millis;
 use crate::batch::{self, Arguments, Call, Output, Prepared, Refusal};
+use crate::edits::Queue;
 use crate::journal::{self, Fact, Run};
 use crate::team::Question;
 
@@ -86,8 +87,7 @@ impl Engine {
         let parent = self.members.get(&call.caller.session).map(|member| member.worker);
         let outer = parent.and_then(|worker| self.drive_of(worker));
         let mut drive = Drive {
-            is_isolated: has_worktrees(&run),
-            has_chore: false,
+            edits: Queue::new(&run),
             run,
             opened: self.now,
             desk: Default::default(),

@@ -9,6 +9,7 @@ use super::teams::Desk;
 use super::{DriveId, Effect, Engine, WorkerId};
 use crate::Millis;
 use crate::batch::{HostLimits, SubagentProvider};
+use crate::edits::Queue;
 use crate::journal::{self, Entry, Fact, Kind, Pause, Phase, Run, Status};
 use crate::model::{Model, Route};
 
@@ -17,9 +18,7 @@ pub(super) struct Drive {
     pub opened: Millis,
     /// Used only where the run is a team.
     pub desk: Desk,
-    /// Whether any task has a worktree, and whether the host is collecting or merging one now.
-    pub is_isolated: bool,
-    pub has_chore: bool,
+    pub edits: Queue,
     /// The worker that made the call, and waits for it.
     pub parent: Option<WorkerId>,
     /// This drive, then the ones that it is nested in.
@@ -61,6 +60,7 @@ impl Drive {
             _ => 0..0,
         };
         let added = self.run.tasks.len();
+        self.edits.observe(&self.run, &entry.fact);
         self.run.apply(entry);
         for task in touched.chain(added..self.run.tasks.len()) {
             if self.run.tasks.get(task).is_some_and(|task| task.phase == Phase::Queued) {
@@ -124,6 +124,9 @@ impl Engine {
     /// Halts a drive and those nested in it. A pause lets requests in flight finish; an abrupt halt does not.
     pub(super) fn halt(&mut self, id: DriveId, status: &Status) {
         for drive in self.drives.values_mut().filter(|drive| drive.lineage.contains(&id)) {
+            if *status == Status::Paused(Pause::Unloaded) {
+                drive.edits.unload();
+            }
             if drive.halt.is_none() || (status.is_abrupt() && drive.halt != Some(Status::Cancelled)) {
                 drive.halt = Some(status.clone());
             }
@@ -155,7 +158,7 @@ impl Engine {
 
     pub(super) fn close_drives(&mut self) {
         let may_close = |drive: &Drive| {
-            !drive.has_chore && (drive.run.team.is_none() || drive.halt.as_ref().is_some_and(Status::is_abrupt))
+            !drive.edits.is_busy() && (drive.run.team.is_none() || drive.halt.as_ref().is_some_and(Status::is_abrupt))
         };
         let over = self.drives.iter().filter(|(id, drive)| may_close(drive) && self.is_over(**id));
         for (id, status) in over.map(|(id, drive)| (*id, drive.closing_status())).collect::<Vec<_>>() {

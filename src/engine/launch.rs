@@ -92,6 +92,7 @@ impl Engine {
         self.effects.push(Effect::Start(Start {
             worker: id,
             drive: worker.drive,
+            task,
             provider: kind.provider.clone(),
             label: format!("{}: {}", shorten(&run.plan.description, 40), shorten(&label(&run.plan, plan), 60)),
             prompt,

@@ -221,7 +221,7 @@ pub enum Effect {
         schema: String,
         json: String,
     },
-    /// Put a task's edits on its branch and remove its worktree. Answered by [`Event::Collected`].
+    /// Save a task's edits as a patch and remove its worktree. Answered by [`Event::Collected`].
     Collect {
         drive: DriveId,
         task: usize,
@@ -277,6 +277,7 @@ pub enum Effect {
 pub struct Start {
     pub worker: WorkerId,
     pub drive: DriveId,
+    pub task: usize,
     pub provider: String,
     pub label: String,
     /// Absent where the agent is only to be created, with no request to the model.

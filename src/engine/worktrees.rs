@@ -1,58 +1,46 @@
-//! Isolated runs: when a task's worktree is collected, and in which order the edits are merged.
+//! Connects each run's [`crate::edits::Queue`] to the host, and tells whose agent changed a file.
 
-use super::drive::Drive;
 use super::{DriveId, Effect, Engine};
-use crate::journal::{Edits, Fact, Phase};
+use crate::edits::Operation;
+use crate::journal::{Edits, Fact, Pause, Status};
 use crate::tools::access;
 
-enum Chore {
-    Collect(usize),
-    Merge(usize),
-}
-
-impl Drive {
-    /// `is_ending`: no more will start, so nothing is to be waited for.
-    fn next_chore(&self, is_ending: bool) -> Option<Chore> {
-        let isolated = || self.run.rows().filter(|(index, ..)| self.run.worktree(*index).is_some());
-        let is_settled = |phase| is_ending || phase == Phase::Ended;
-        let open = isolated().find(|(_, _, task)| task.has_worktree && is_settled(task.phase));
-        let in_order = isolated().take_while(|(_, _, task)| is_settled(task.phase));
-        let mut unmerged =
-            in_order.filter(|(_, _, task)| task.is_completed() && task.edits.as_ref().is_some_and(Edits::is_unmerged));
-        open.map(|(index, ..)| Chore::Collect(index)).or_else(|| unmerged.next().map(|(index, ..)| Chore::Merge(index)))
-    }
-}
-
 impl Engine {
-    /// One at a time for each run, since each merge starts from the one before.
     pub(super) fn tend_worktrees(&mut self) {
-        let free = self.drives.iter().filter(|(_, drive)| drive.is_isolated && !drive.has_chore);
-        let chores = free.filter_map(|(id, drive)| Some((*id, drive.next_chore(self.is_over(*id))?)));
-        for (id, chore) in chores.collect::<Vec<_>>() {
+        let unfinished = self.drives.iter().filter(|(_, drive)| !drive.edits.is_finished());
+        for id in unfinished.map(|(id, _)| *id).collect::<Vec<_>>() {
+            let is_ending = self.is_over(id);
             let Some(drive) = self.drives.get_mut(&id) else { continue };
-            let (Chore::Collect(task) | Chore::Merge(task)) = chore;
-            let key = drive.run.worktree(task).unwrap_or_default();
-            drive.has_chore = true;
-            self.effects.push(match chore {
-                Chore::Collect(_) => Effect::Collect { drive: id, task, key },
-                Chore::Merge(_) => Effect::Merge { drive: id, task, key },
-            });
+            if drive.edits.is_cut_short() {
+                drive.shortfall.get_or_insert(Status::Paused(Pause::Unloaded));
+            }
+            while let Some(operation) = drive.edits.poll(&drive.run, is_ending) {
+                self.effects.push(match operation {
+                    Operation::Collect { task, key } => Effect::Collect { drive: id, task, key },
+                    Operation::Merge { task, key } => Effect::Merge { drive: id, task, key },
+                });
+            }
         }
     }
 
     pub(super) fn collected(&mut self, id: DriveId, task: usize, edits: Edits) {
-        self.drives.entry(id).and_modify(|drive| drive.has_chore = false);
-        self.record(id, Fact::Edits { task, edits });
-        // The user may have retried the task meanwhile. The host makes its new worktree after this one is gone.
-        if self.workers.values().any(|worker| worker.drive == id && worker.task == task) {
-            self.record(id, Fact::CheckedOut { task });
+        let Some(drive) = self.drives.get_mut(&id) else { return };
+        for fact in drive.edits.collected(&drive.run, task, edits) {
+            self.record(id, fact);
         }
     }
 
     pub(super) fn merged(&mut self, id: DriveId, task: usize, conflicts: Vec<String>, problem: Option<String>) {
-        let Some(edits) = self.run(id).and_then(|run| run.tasks.get(task)?.edits.clone()) else { return };
-        let branch = edits.branch.filter(|_| problem.is_some() || !conflicts.is_empty());
-        self.collected(id, task, Edits { branch, conflicts, problem, ..edits });
+        let Some(drive) = self.drives.get_mut(&id) else { return };
+        if let Some(fact) = drive.edits.merged(&drive.run, task, conflicts, problem) {
+            self.record(id, fact);
+        }
+    }
+
+    /// The task that this agent works for, then the ones that wait for it through nested runs.
+    pub fn tasks_of(&self, agent: &str) -> Vec<(DriveId, usize)> {
+        let workers = self.members.get(agent).map(|member| self.ancestry(member.worker)).unwrap_or_default();
+        workers.iter().filter_map(|id| self.workers.get(id)).map(|worker| (worker.drive, worker.task)).collect()
     }
 
     /// The file that this call of a tool changes, if it is by an agent of ours in the shared tree.
@@ -63,8 +51,7 @@ impl Engine {
     }
 
     pub(super) fn file_changed(&mut self, agent: &str, path: &str) {
-        for id in self.members.get(agent).map(|member| self.ancestry(member.worker)).unwrap_or_default() {
-            let Some((drive, task)) = self.workers.get(&id).map(|worker| (worker.drive, worker.task)) else { continue };
+        for (drive, task) in self.tasks_of(agent) {
             if self
                 .run(drive)
                 .and_then(|run| run.tasks.get(task))

@@ -56,7 +56,7 @@ impl World {
                     self.after(2, Step::Tell(Event::Checked { worker, problem }));
                 }
                 Effect::Collect { drive, task, key } => {
-                    let edits = Edits { files: vec![key.clone()], branch: Some(key), ..Edits::default() };
+                    let edits = Edits { files: vec![key.clone()], patch: Some(key), ..Edits::default() };
                     self.after(40, Step::Tell(Event::Collected { drive, task, edits }));
                 }
                 Effect::Merge { drive, task, .. } => {
