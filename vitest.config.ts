@@ -10,7 +10,7 @@ export default defineConfig({
     projects: [
       { test: { name: 'gui', include: ['tests/gui/*.test.ts'], ...onHosts } },
       { test: { name: 'hosts', include: ['tests/{e2e,rig}/**/*.test.ts'], ...onHosts } },
-      { test: { name: 'unit', include: ['tests/model/*.test.ts', 'pkg-js/**/*.test.ts'] } },
+      { test: { name: 'unit', include: ['tests/{git,model}/*.test.ts', 'pkg-js/**/*.test.ts'], testTimeout: 30_000 } },
     ],
   },
 })

@@ -1,9 +1,10 @@
-import { setTimeout as sleep } from 'node:timers/promises'
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises'
 import { Background } from './background.ts'
 import { Core } from './core.ts'
 import { Drives } from './drives.ts'
 import type { Context, Disposer } from './dsh/types.ts'
 import { Isolation } from './isolation.ts'
+import { SharedTree } from './shared-tree.ts'
 import { Stores } from './store/store.ts'
 import { wake } from './teams/mail.ts'
 import { Teams } from './teams/teams.ts'
@@ -23,10 +24,11 @@ export class Swarm {
   readonly stores: Stores
   readonly background: Background
   readonly teams: Teams
-  readonly isolation = new Isolation(this)
+  readonly isolation: Isolation
   readonly ctx: Context
   isUnloaded = false
   readonly #tickets = new Tickets()
+  readonly #sharedTree: SharedTree
   readonly #workers: Workers
   readonly #requests: Requests
   readonly #calls = new Set<Promise<unknown>>()
@@ -35,14 +37,20 @@ export class Swarm {
     const core = () => this.core
     const tickets = this.#tickets
     const drives = new Drives(core)
+    this.stores = new Stores(home)
+    this.isolation = new Isolation(ctx, core, drives, this.stores)
+    this.#sharedTree = new SharedTree(core, drives)
     const teams = new Teams(ctx, this, tickets)
     const workers = new Workers(ctx, core, drives, teams, this.isolation)
     const requests = new Requests(ctx, core, tickets, workers)
     const callbacks: ConstructorParameters<typeof Core>[1] = {
       append: (effect) => drives.append(effect),
-      reply: (effect) => drives.reply(effect),
+      reply: (effect) => void this.#sharedTree.finish(effect.drive).then(() => drives.reply(effect)),
       inspect: (effect) => workers.inspect(effect),
-      start: (effect) => workers.start(effect),
+      start: (effect) => {
+        this.#sharedTree.workerStarting(effect)
+        workers.start(effect)
+      },
       // Stopping or waking an agent runs DSH's listeners, ours among them, which must not find the core in mid-call.
       stop: (effect) => queueMicrotask(() => workers.stop(effect)),
       cancel: (effect) => queueMicrotask(() => workers.cancel(effect)),
@@ -69,7 +77,6 @@ export class Swarm {
     this.teams = teams
     this.#workers = workers
     this.#requests = requests
-    this.stores = new Stores(home)
     this.background = new Background(ctx)
   }
 
@@ -80,6 +87,7 @@ export class Swarm {
       ...this.background.listen(),
       queueShellCommands(this.ctx, this.core, this.#tickets),
       noteChangedFiles(this.ctx, this.core),
+      this.#sharedTree.listen(this.ctx),
     ]
   }
 
@@ -94,6 +102,10 @@ export class Swarm {
     this.core.send({ unloading: {} })
     const settled = Promise.allSettled([...this.#calls, this.#workers.gone()])
     await Promise.race([settled, sleep(UNLOAD_PATIENCE_MS, undefined, { ref: false })])
+    this.#sharedTree.close()
+    // The runs stay locked until nothing more can reach the user's files, and their journals say what did.
+    await this.isolation.close()
+    await nextTurn()
     this.isUnloaded = true
     this.#tickets.releaseAll()
     this.core.dispose()

@@ -28,6 +28,7 @@ export function Files({ row: { files, edits } }: { row: RowView }) {
   const facts = [
     [t('files'), files.join('\n')],
     [t('conflicts'), edits?.conflicts?.join('\n')],
+    [t('patch'), edits?.patch],
     [t('branch'), edits?.branch],
     [t('ignoredFiles'), edits?.ignored],
     [t('edits.error'), edits?.problem],

@@ -41,6 +41,7 @@ function Details() {
           {note}
         </Notice>
       ))}
+      {summary.notApplied > 0 && <Notice tone="warn">{t('notApplied', { count: summary.notApplied })}</Notice>}
       {overlaps.length > 0 && (
         <Notice tone="warn" action={{ label: t('showRows'), run: () => choose({ states: 0, text: overlaps[0][0] }) }}>
           <b>{t('overlaps')}</b> <small>{overlaps.map(([path, workers]) => `${path} (${workers})`).join(', ')}</small>

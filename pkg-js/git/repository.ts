@@ -1,137 +1,56 @@
-// The user's repository, and a private one beside the stored runs that shares its objects.
-//
-// A repository's configuration and attributes can name filters, merge drivers and hooks, and an agent may have written
-// them. So every command that touches file contents runs in the private repository, with no configuration at all. Files
-// pass through it byte for byte. In the user's own we only list files and set our branches.
+// The user's repository. It is only ever read, and only by commands that run no filter or hook.
 
-import { existsSync } from 'node:fs'
-import { copyFile, mkdir, realpath, writeFile } from 'node:fs/promises'
-import { devNull } from 'node:os'
-import { dirname, join, relative } from 'node:path'
+import type { Stats } from 'node:fs'
+import { realpath } from 'node:fs/promises'
+import { resolve } from 'node:path'
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import { hindered } from '../../generated/core.js'
 import { describe } from '../dsh/messages.ts'
-import { fields, type GitOptions, line, runGit } from './git.ts'
+import { filesBelow } from './disk.ts'
+import { entries, line, runGit, SUBMODULE } from './git.ts'
 
-const AS_THEY_ARE = '* -text -filter -ident -working-tree-encoding\n'
-const AUTHOR = {
-  GIT_AUTHOR_NAME: 'dsh-swarm-wasm',
-  GIT_AUTHOR_EMAIL: '',
-  GIT_COMMITTER_NAME: 'dsh-swarm-wasm',
-  GIT_COMMITTER_EMAIL: '',
+export interface Repository {
+  /** The top of the working tree. */
+  top: string
+  /** The workspace's path below that, with its final slash. */
+  prefix: string
+  commonDir: string
+  objectFormat: string
+  excludesFile: string
 }
 
-/** A folder of files, and the index that tracks it. */
-export interface Checkout {
-  folder: string
-  index: string
+export async function findRepository(workspace: string): Promise<Repository> {
+  const cwd = await realpath(workspace)
+  const asked = ['--show-toplevel', '--show-prefix', '--git-common-dir', '--show-object-format']
+  const [top, prefix, commonDir, objectFormat] = await runGit(['rev-parse', '--path-format=absolute', ...asked], {
+    cwd,
+  }).then(
+    (result) => line(result).split('\n'),
+    (error) => Promise.reject(hindered({ noRepository: describe(error) })),
+  )
+  const excludesFile = line(await runGit(['config', '--path', 'core.excludesFile'], { cwd, allow: [1] }))
+  return { top: resolve(top), prefix, commonDir, objectFormat, excludesFile }
 }
 
-export class Repository {
-  /** The top of the user's working tree. */
-  readonly top: string
-  /** The workspace's path below that. */
-  readonly prefix: string
-  readonly privateDir: string
-  readonly #commonDir: string
-  readonly #excludesFile: string
+export async function resolveName({ top }: Repository, name: string) {
+  return line(await runGit(['rev-parse', '--quiet', '--verify', name], { cwd: top, allow: [1] })) || undefined
+}
 
-  private constructor(top: string, prefix: string, commonDir: string, privateDir: string, excludesFile: string) {
-    this.top = top
-    this.prefix = prefix
-    this.#commonDir = commonDir
-    this.privateDir = privateDir
-    this.#excludesFile = excludesFile
-  }
+/** In the form of a packed-refs file. */
+export async function listRefs({ top }: Repository) {
+  const asked = ['for-each-ref', '--format=%(objectname) %(refname)', 'refs/heads', 'refs/tags', 'refs/remotes']
+  return (await runGit(asked, { cwd: top })).output
+}
 
-  static async open(workspace: string, privateDir: string) {
-    const cwd = await realpath(workspace)
-    const asked = ['rev-parse', '--path-format=absolute', '--show-toplevel', '--git-common-dir']
-    const [top, commonDir] = await runGit(asked, { cwd }).then(
-      (result) => line(result).split('\n'),
-      (error) => Promise.reject(hindered({ noRepository: describe(error) })),
-    )
-    const excludes = line(await runGit(['config', '--path', 'core.excludesFile'], { cwd, allow: [1] }))
-    return new Repository(top, relative(top, cwd), commonDir, privateDir, excludes)
+/** The files below `folder` that exist and that git does not ignore, and the commit of each submodule. */
+export async function listFiles(folder: string, signal?: AbortSignal) {
+  const asked = ['ls-files', '-z', '--stage', '--cached', '--others', '--exclude-standard']
+  const [files, submodules, look] = [new Map<string, Stats>(), new Map<string, string>(), filesBelow(folder)]
+  for (const [at, { mode, id, path }] of entries(await runGit(asked, { cwd: folder, signal })).entries()) {
+    if (at % 1000 === 999) await nextTurn(undefined, { signal })
+    const stats = look(path)
+    if (stats) files.set(path, stats)
+    else if (mode === SUBMODULE) submodules.set(path, id)
   }
-
-  /** Runs in the private repository. */
-  git(args: string[], checkout?: Checkout, options: Partial<GitOptions> = {}) {
-    const excludes = this.#excludesFile ? ['-c', `core.excludesFile=${this.#excludesFile}`] : []
-    const env = {
-      ...AUTHOR,
-      ...this.#unconfigured,
-      GIT_OBJECT_DIRECTORY: join(this.#commonDir, 'objects'),
-      ...(checkout && { GIT_WORK_TREE: checkout.folder, GIT_INDEX_FILE: checkout.index }),
-    }
-    return runGit([...excludes, ...args], { cwd: checkout?.folder ?? this.privateDir, env, ...options })
-  }
-
-  /** The tree of these files as they are now. A listed file that is gone is left out. */
-  async treeOf(checkout: Checkout, paths: Buffer) {
-    await this.git(['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], checkout, { input: paths })
-    return line(await this.git(['write-tree'], checkout))
-  }
-
-  /** The user's working state: tracked and untracked files, committed or not. `index` makes a repeat quick. */
-  async snapshot(index: string) {
-    const checkout = { folder: this.top, index }
-    const known = await this.git(['ls-files', '-z'], checkout)
-    const present = await runGit(['ls-files', '-z', '--cached', '--others', '--exclude-standard'], { cwd: this.top })
-    const paths = new Set([...fields(known), ...fields(present)])
-    return this.treeOf(checkout, Buffer.from([...paths].map((path) => `${path}\0`).join('')))
-  }
-
-  async commit(tree: string, parent: string | undefined, message: string) {
-    return line(await this.git(['commit-tree', tree, ...(parent ? ['-p', parent] : []), '-m', message]))
-  }
-
-  /** What a name means in the user's repository. */
-  async resolve(name: string) {
-    return line(await runGit(['rev-parse', '--quiet', '--verify', name], { cwd: this.top, allow: [1] })) || undefined
-  }
-
-  /** Without a commit, deletes the branch. */
-  async setBranch(branch: string, commit?: string) {
-    // Newer releases of git also take hooks from the configuration, where core.hooksPath does not reach them.
-    const named = await runGit(['config', '-z', '--name-only', '--get-regexp', '^hook\\..*\\.command$'], {
-      cwd: this.top,
-      allow: [1],
-    })
-    const settings = fields(named).flatMap((key, at) => [
-      [`GIT_CONFIG_KEY_${at}`, key.replace(/command$/, 'enabled')],
-      [`GIT_CONFIG_VALUE_${at}`, 'false'],
-    ])
-    const env = { ...AUTHOR, ...Object.fromEntries(settings), GIT_CONFIG_COUNT: `${settings.length / 2}` }
-    const ref = `refs/heads/${branch}`
-    await runGit(['update-ref', '--no-deref', ...(commit ? [ref, commit] : ['-d', ref])], { cwd: this.top, env })
-  }
-
-  get #unconfigured() {
-    return { GIT_DIR: this.privateDir, GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: '1', GIT_ATTR_NOSYSTEM: '1' }
-  }
-
-  /** A worker's own git commands see the user's history and branches, but cannot change them. */
-  async prepare() {
-    const format = line(await runGit(['rev-parse', '--show-object-format'], { cwd: this.top }))
-    await mkdir(this.privateDir, { recursive: true, mode: 0o700 })
-    const options = { cwd: this.privateDir, env: this.#unconfigured }
-    if (!existsSync(join(this.privateDir, 'refs')))
-      await runGit(['init', '--bare', '--template=', `--object-format=${format}`], options)
-    const refs = await runGit(
-      ['for-each-ref', '--format=%(objectname) %(refname)', 'refs/heads', 'refs/tags', 'refs/remotes'],
-      { cwd: this.top },
-    )
-    const own = {
-      'objects/info/alternates': join(this.#commonDir, 'objects'),
-      'info/attributes': AS_THEY_ARE,
-      'packed-refs': refs.output,
-    }
-    for (const [name, content] of Object.entries(own)) {
-      await mkdir(dirname(join(this.privateDir, name)), { recursive: true })
-      await writeFile(join(this.privateDir, name), content)
-    }
-    for (const name of ['info/exclude', 'shallow'].filter((name) => existsSync(join(this.#commonDir, name)))) {
-      await copyFile(join(this.#commonDir, name), join(this.privateDir, name))
-    }
-  }
+  return { files, submodules }
 }

@@ -1,4 +1,4 @@
-import { appendFileSync, closeSync, fdatasync, openSync, readFileSync, readSync, truncateSync } from 'node:fs'
+import { appendFileSync, close, fdatasync, openSync, readFileSync, readSync, truncateSync } from 'node:fs'
 import { promisify } from 'node:util'
 import { describe } from '../dsh/messages.ts'
 
@@ -12,6 +12,7 @@ export class Journal {
   #unwritten: Buffer[] = []
   #syncing: Promise<void> = Promise.resolve()
   #isSyncQueued = false
+  #isClosed = false
   /** Why the file lacks some lines, or may lose them. */
   problem: string | undefined
 
@@ -34,6 +35,10 @@ export class Journal {
   }
 
   retry() {
+    if (this.#isClosed) {
+      this.problem ??= 'the swarm plugin was unloaded'
+      return
+    }
     const bytes = Buffer.concat(this.#unwritten)
     try {
       if (this.problem) this.#dropTornLine()
@@ -48,7 +53,7 @@ export class Journal {
 
   /** Once this resolves, the lines so far survive a power cut too. Calls made meanwhile share one sync. */
   sync() {
-    if (this.#isSyncQueued) return this.#syncing
+    if (this.#isSyncQueued || this.#isClosed) return this.#syncing
     this.#isSyncQueued = true
     this.#syncing = this.#syncing.then(async () => {
       this.#isSyncQueued = false
@@ -65,13 +70,17 @@ export class Journal {
 
   /** What follows the first `offset` bytes, without reading those. */
   since(offset: number) {
+    if (this.#isClosed) return this.read().subarray(offset)
     const written = Buffer.alloc(Math.max(this.#size - offset, 0))
     readSync(this.#file, written, { position: offset })
     return Buffer.concat([written, Buffer.concat(this.#unwritten).subarray(Math.max(offset - this.#size, 0))])
   }
 
+  /** The system gives the descriptor's number to the next file that is opened, so nothing may use it after this. */
   close() {
-    closeSync(this.#file)
+    if (this.#isClosed) return
+    this.#isClosed = true
+    void this.#syncing.then(() => close(this.#file, () => {}))
   }
 
   /** By path, because Windows refuses to truncate through a handle that was opened for appending. */

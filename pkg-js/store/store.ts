@@ -1,7 +1,7 @@
 // Stored runs: <DSH home>/swarm/<workspace>/<run id>/. docs/recovery.md describes the files.
 
 import { createHash, randomBytes } from 'node:crypto'
-import { existsSync, mkdirSync, realpathSync, rmSync } from 'node:fs'
+import { existsSync, realpathSync, rmSync } from 'node:fs'
 import { readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises'
 import { basename, join } from 'node:path'
 import { hindered, type StoredRun } from '../../generated/core.js'
@@ -22,6 +22,7 @@ export class HeldRun {
   readonly journal: Journal
   readonly #unlock: () => void
   isDriven = true
+  isClosed = false
 
   constructor(folder: string, unlock: () => void) {
     this.id = basename(folder)
@@ -35,6 +36,7 @@ export class HeldRun {
   }
 
   async writeResults(content: Uint8Array) {
+    if (this.isClosed) throw new Error('the swarm plugin was unloaded')
     const [draft, path] = [join(this.folder, `${RESULTS}.part`), join(this.folder, RESULTS)]
     try {
       await writeFile(draft, content, { mode: 0o600 })
@@ -46,6 +48,7 @@ export class HeldRun {
   }
 
   close() {
+    this.isClosed = true
     this.journal.close()
     this.#unlock()
   }
@@ -55,6 +58,7 @@ export class HeldRun {
 export class Store {
   readonly folder: string
   readonly #held = new Map<string, HeldRun>()
+  #isDisposed = false
 
   constructor(folder: string) {
     this.folder = folder
@@ -81,6 +85,7 @@ export class Store {
   }
 
   #hold(id: string): HeldRun | undefined {
+    if (this.#isDisposed) throw new Error('the swarm plugin was unloaded')
     const kept = this.#held.get(id)
     if (kept?.isDriven) return undefined
     if (kept) {
@@ -89,7 +94,6 @@ export class Store {
       return kept
     }
     const folder = join(this.folder, id)
-    mkdirSync(folder, { recursive: true, mode: 0o700 })
     const unlock = lock(join(folder, LOCK))
     if (!unlock) return undefined
     try {
@@ -99,6 +103,23 @@ export class Store {
     } catch (error) {
       unlock()
       throw error
+    }
+  }
+
+  /** Whether a call is driving the run, here or in another process. */
+  isDriven(id: string) {
+    return this.#held.get(id)?.isDriven ?? isLocked(join(this.folder, id, LOCK))
+  }
+
+  /** Adds a line to the journal of a run, unless a call is driving it. */
+  amend(id: string, lineFor: (run: StoredRun) => string | undefined) {
+    const run = this.has(id) ? this.#hold(id) : undefined
+    if (!run) return
+    try {
+      const line = lineFor(run.read())
+      if (line) run.journal.append(line)
+    } finally {
+      this.release(run)
     }
   }
 
@@ -153,6 +174,7 @@ export class Store {
   }
 
   dispose() {
+    this.#isDisposed = true
     for (const run of this.#held.values()) {
       run.journal.retry()
       run.close()

@@ -166,7 +166,7 @@ export class Workers {
   async #relocate(worker: Worker) {
     const { start, lead, abort } = worker
     if (!start.worktree) return
-    const cwd = await this.#isolation.checkout(start.drive, start.worktree)
+    const cwd = await this.#isolation.checkout(start.drive, start.task, start.worktree)
     abort.signal.throwIfAborted()
     worker.start = { ...start, agent: start.agent ?? (await createChildIn(this.#ctx, lead, cwd, start)) }
   }

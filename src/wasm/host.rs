@@ -315,6 +315,6 @@ fn read_all(runs: &[StoredRun]) -> Vec<report::Stored> {
     runs.iter().map(StoredRun::read).collect()
 }
 
-fn text_in(object: &JsValue, name: &str) -> Option<String> {
+pub(super) fn text_in(object: &JsValue, name: &str) -> Option<String> {
     Reflect::get(object, &name.into()).ok()?.as_string()
 }

@@ -1,6 +1,7 @@
 //! The only place with JavaScript types. Nothing here decides anything.
 
 mod browser;
+mod edits;
 mod feed;
 mod flow;
 mod host;

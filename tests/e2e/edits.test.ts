@@ -1,12 +1,15 @@
-import { execFileSync } from 'node:child_process'
-import { chmodSync, existsSync, readdirSync, readFileSync, statSync } from 'node:fs'
-import { basename, dirname, join, relative } from 'node:path'
+import { execSync } from 'node:child_process'
+import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, statSync } from 'node:fs'
+import { basename, dirname, join } from 'node:path'
 import { describe, expect, test } from 'vitest'
+import { Stores } from '../../pkg-js/store/store.ts'
+import { fingerprint, git as gitIn } from '../git/support.ts'
 import {
   call,
   elements,
   headless,
   hosts,
+  isLead,
   lead,
   leadSaw,
   never,
@@ -16,19 +19,25 @@ import {
   web,
   workerLog,
 } from '../rig/index.ts'
-import { answer, batch, itemOf, lastResult, plugin, resultIn, runFolders } from './support.ts'
+import {
+  answer,
+  batch,
+  itemOf,
+  lastResult,
+  plugin,
+  readLines,
+  resultIn,
+  resumeLastRun,
+  runFolders,
+  served,
+} from './support.ts'
 
 const shell = (command) => call('bash', { command, description: 'Edit' })
 const write = (file_path, content = 'new') => call('write', { file_path, content })
 const lines = Array.from({ length: 20 }, (_, index) => `line ${index}\r\n`).join('')
 const isolated = (items, more) => batch(items, { isolation: 'worktree', ...more })
 
-const git = (dsh, ...args) =>
-  execFileSync(
-    'git',
-    ['-c', 'user.name=Test', '-c', 'user.email=test@example.com', '-c', 'core.quotePath=false', ...args],
-    { cwd: dsh.workspace, encoding: 'utf8' },
-  )
+const git = (dsh, ...args) => gitIn(dsh.workspace, ...args)
 const read = (dsh, path) => readFileSync(join(dsh.workspace, path), 'utf8')
 const worktrees = (dsh) => readdirSync(join(dirname(runFolders(dsh)[0]), 'worktrees'))
 
@@ -60,7 +69,7 @@ describe.each(hosts)('parallel edits on DSH $version', (host) => {
     expect(elements(result, 'note')[0].text).toContain('shared.txt (tasks 0-1)')
   })
 
-  test('merges 12 isolated editors in order, keeps what conflicts on branches, and runs nothing that was planted', async () => {
+  test('merges 12 isolated editors in order, keeps what conflicts as patches, and runs nothing that was planted', async () => {
     const edits = {
       top: `sed -i.bak 's/line 1\r/top\r/' shared.txt && rm shared.txt.bak`,
       bottom: `sed -i.bak 's/line 18/bottom/' shared.txt && rm shared.txt.bak`,
@@ -100,8 +109,6 @@ describe.each(hosts)('parallel edits on DSH $version', (host) => {
     dsh.write({ 'dirty.txt': 'staged\n' })
     git(dsh, 'add', 'dirty.txt')
     dsh.write({ 'dirty.txt': 'dirty\n', 'untracked.txt': 'untracked\n' })
-    const state = () => [git(dsh, 'rev-parse', 'HEAD', 'stash'), readFileSync(join(dsh.workspace, '.git/index'))]
-    const before = state()
     const trap = join(dsh.workspace, '.git/trap')
     for (const file of ['trap', 'hooks/reference-transaction', 'hooks/post-checkout', 'hooks/post-index-change']) {
       dsh.write({ [`.git/${file}`]: `#!/bin/sh\ntouch '${trap}.sprung'\n` })
@@ -109,10 +116,12 @@ describe.each(hosts)('parallel edits on DSH $version', (host) => {
     }
     for (const key of ['core.fsmonitor', 'filter.trap.clean', 'filter.trap.smudge', 'merge.trap.driver'])
       git(dsh, 'config', key, trap)
+    const before = fingerprint(join(dsh.workspace, '.git'))
     await dsh.run()
 
     expect(existsSync(`${trap}.sprung`)).toBe(false)
-    expect(state()).toEqual(before)
+    expect(fingerprint(join(dsh.workspace, '.git'))).toEqual(before)
+    expect(lastResult(dsh).summary).toBe('completed: 11, failed: 1, not_applied: 1')
     const rows = Object.fromEntries(lastResult(dsh).rows.map((row) => [row.item, row]))
     expect(read(dsh, 'shared.txt')).toBe(
       lines
@@ -128,10 +137,8 @@ describe.each(hosts)('parallel edits on DSH $version', (host) => {
       files: 'also.txt, shared.txt',
     })
     expect(rows.fails).toMatchObject({ outcome: 'failed', edits: 'not_applied', files: 'half.txt' })
-    expect(git(dsh, 'branch', '--list', 'swarm/*', '--format=%(refname:short)').trim().split('\n').sort()).toEqual(
-      [rows.second.branch, rows.fails.branch].sort(),
-    )
-    expect(git(dsh, 'cat-file', 'blob', `${rows.second.branch}:shared.txt`)).toContain('second')
+    expect(readFileSync(rows.second.patch, 'utf8')).toContain('+second')
+    expect(readFileSync(rows.fails.patch, 'utf8')).toContain('+half')
     expect(read(dsh, '新 目录/文 件.txt')).toBe('untracked\ndirty\n')
     expect([...readFileSync(join(dsh.workspace, 'image.bin'))]).toEqual([0, 1, 255])
     expect(statSync(join(dsh.workspace, 'private.sh')).mode & 0o777).toBe(0o700)
@@ -189,20 +196,142 @@ describe.each(hosts)('parallel edits on DSH $version', (host) => {
     expect(worktrees(dsh)).toEqual([])
   })
 
-  test('starts workers beside a worktree that is half made, and lets them use git', async () => {
+  test('gives each worker a repository of its own, with the history', async () => {
+    const stashed = new Set()
     const dsh = await headless(host, {
       files: { 'a.txt': 'a' },
-      script: lead([isolated(2), isolated(['x', 'y'])], (request) => {
-        const half = relative(dsh.workspace, join(dirname(runFolders(dsh)[0]), 'git/worktrees/half'))
-        dsh.write({ [`${half}/gitdir`]: '/nowhere/.git', [`${half}/commondir`]: '' })
-        return request.step > 0 ? toolResultsOf(request)[0] : shell('git log --format=%s')
+      script: lead([isolated(['x', 'y'])], async (request) => {
+        const item = itemOf(request)
+        if (request.step === 0) return shell(`echo ${item} > ${item}.txt && git stash -u`)
+        if (request.step > 1) return toolResultsOf(request)[1]
+        stashed.add(item)
+        await until(() => stashed.size === 2)
+        return shell('git stash list | wc -l && git stash pop -q && git log --format=%s')
       }),
     })
     commitAll(dsh)
     await dsh.run()
     expect(lastResult(dsh).rows).toMatchObject(
-      ['x', 'y'].map((item) => ({ item, outcome: 'completed', text: expect.stringContaining('First') })),
+      ['x', 'y'].map((item) => ({
+        files: `${item}.txt`,
+        edits: 'applied',
+        text: expect.stringMatching(/^\s*1\n.*First/s),
+      })),
     )
+  })
+
+  test('reports what shell commands changed in a shared tree, and flags a file that several may have written', async () => {
+    const dsh = await headless(host, {
+      files: { 'count.txt': '', 'gone.txt': '', 'bump.sh': 'echo x >> count.txt', '.gitignore': '*.log' },
+      script: lead([batch(4)], (request) => {
+        const index = itemOf(request).slice(5)
+        const own = `touch own-${index}.txt ${index}.log${index === '0' ? ' && rm gone.txt' : ''}`
+        return [shell(`sh bump.sh && ${own}`)][request.step] ?? answer(request)
+      }),
+    })
+    commitAll(dsh)
+    await dsh.run()
+    const { rows, run } = lastResult(dsh)
+    const [flag, list] = elements(leadSaw(dsh.model)[0], 'note').map(({ text }) => text)
+    expect(flag).toMatch(/may have written each of 1 files.*: count\.txt \(tasks 0-3\)/)
+    expect(list).toMatch(/^6 files changed during the run: /)
+    for (const [index, { files }] of rows.entries()) expect(files.match(/own-\d/g)).toEqual([`own-${index}`])
+    const changed = readFileSync(join(dirname(run.results_file), 'changed.txt'), 'utf8')
+    expect(changed.trim().split('\n').sort()).toEqual([
+      'count.txt',
+      'gone.txt',
+      ...[0, 1, 2, 3].map((index) => `own-${index}.txt`),
+    ])
+  })
+
+  test('applies all 24 edits that two processes make to one file', async () => {
+    const numbers = (from) => Array.from({ length: 12 }, (_, index) => `${(from + index) * 3}`)
+    const ready = new Set()
+    const worker = async (request) => {
+      const item = itemOf(request)
+      if (request.step === 0) return shell(`sed 's/^${item}$/done/' a.txt > b && mv b a.txt`)
+      ready.add(Number(item) < 36)
+      await until(() => ready.size === 2, 60_000)
+      return answer(request)
+    }
+    const dsh = await headless(host, {
+      files: { 'a.txt': Array.from({ length: 72 }, (_, index) => `${index}\n`).join('') },
+      script: (request) =>
+        lead([isolated(numbers(JSON.stringify(request).includes('The second') ? 12 : 0))], worker)(request),
+    })
+    commitAll(dsh)
+    const first = dsh.run()
+    await until(() => ready.size === 1, 60_000)
+    await Promise.all([first, dsh.run('The second')])
+    const states = runFolders(dsh).flatMap((run) => readLines(join(run, 'results.jsonl')).map(({ edits }) => edits))
+    expect(states).toEqual(Array(24).fill({ files: ['a.txt'] }))
+    expect(read(dsh, 'a.txt').match(/done/g)).toHaveLength(24)
+  })
+
+  test('stops merging when the plugin is reloaded, and a resume merges the rest', async () => {
+    const count = 12
+    const files = () => readdirSync(dsh.workspace).filter((name) => name.startsWith('item-'))
+    const dsh = await web(host, {
+      files: { 'a.txt': 'a' },
+      plugins: [plugin('reload')],
+      script: lead([isolated(count), resumeLastRun()], async (request) => {
+        if (request.step === 0) return write(`${itemOf(request)}.txt`)
+        // The first task holds up the merges of all the others.
+        return itemOf(request) === 'item-0' && !isReloaded ? never() : answer(request)
+      }),
+    })
+    let isReloaded = false
+    commitAll(dsh)
+    const session = await dsh.createSession()
+    const resume = Promise.withResolvers()
+    const { script } = dsh.model
+    dsh.model.script = async (request) => {
+      if (isLead(request) && toolResultsOf(request).length === 1) await resume.promise
+      return script(request)
+    }
+    await session.send()
+    await dsh.until(() => served(dsh).length === 2 * count - 1)
+    await dsh.until(() => worktrees(dsh).length === 1)
+    await session.command('/reload')
+    isReloaded = true
+    await dsh.until(() => leadSaw(dsh.model).length === 1)
+    const { summary, run } = parseEnvelope(leadSaw(dsh.model)[0])
+    expect([summary, run.status, files()]).toEqual(['completed: 11, aborted: 1, not_applied: 11', 'paused', []])
+    resume.resolve(undefined)
+    await dsh.until(() => leadSaw(dsh.model).length === 2)
+    expect([lastResult(dsh).summary, files().length, worktrees(dsh)]).toEqual([`completed: ${count}`, count, []])
+  })
+
+  test('resumes a run of release 0.1.0 from its branches, and leaves them alone', async () => {
+    const run = 'run-00000002'
+    const dsh = await headless(host, {
+      files: { 'a.txt': 'a\n' },
+      script: lead([batch([], { resume_run: run })], (request) =>
+        request.step > 0 ? answer(request) : shell(`cat half.txt > ${itemOf(request)}.txt`),
+      ),
+    })
+    commitAll(dsh)
+    for (const [index, path] of Object.entries({ 1: 'a.txt', 2: 'half.txt', 4: 'w.txt' })) {
+      git(dsh, 'checkout', '--quiet', '-b', `swarm/${run}-${index}`)
+      dsh.write({ [path]: `by ${index}\n` })
+      git(dsh, 'add', '.')
+      git(dsh, 'commit', '--quiet', '--message', 'Edits')
+      git(dsh, 'checkout', '--quiet', '-')
+    }
+    dsh.write({ 'a.txt': 'by 0\n' })
+    const { folder } = new Stores(join(dsh.home, 'swarm')).of(dsh.workspace)
+    cpSync(join(import.meta.dirname, '../core/samples/branches-v1.jsonl'), join(folder, run, 'journal.jsonl'))
+    const before = fingerprint(join(dsh.workspace, '.git'))
+    await dsh.run()
+
+    const { rows, summary } = lastResult(dsh)
+    expect(summary).toBe('completed: 5, not_applied: 1')
+    expect(rows.map(({ edits }) => edits)).toEqual(['applied', 'conflict', 'applied', 'applied', 'applied'])
+    expect(readFileSync(rows[1].patch, 'utf8')).toContain('+by 1')
+    expect(['a', 'fails', 'w'].map((name) => read(dsh, `${name}.txt`))).toEqual(['by 0\n', 'by 2\n', 'by 4\n'])
+    expect(fingerprint(join(dsh.workspace, '.git'))).toEqual(before)
+    execSync(readFileSync('CHANGELOG.md', 'utf8').match(/^git for-each-ref .*$/m)![0], { cwd: dsh.workspace })
+    expect(git(dsh, 'branch', '--list', 'swarm/*')).toBe('')
   })
 
   test('loses nothing to kill -9 in the middle of a merge', async () => {
@@ -227,7 +356,6 @@ describe.each(hosts)('parallel edits on DSH $version', (host) => {
     expect(lastResult(dsh).rows.map(({ edits }) => edits)).toEqual(['applied', 'applied'])
     for (const [name, text] of Object.entries(files)) expect(read(dsh, name)).toBe(`${text}edited\n`)
     expect(git(dsh, 'status', '--short')).toBe(' M a.txt\n M b.txt\n M c.txt\n M d.txt\n?? other\n')
-    expect(git(dsh, 'branch', '--list', 'swarm/*')).toBe('')
     await until(() => worktrees(dsh).length === 0)
   })
 })

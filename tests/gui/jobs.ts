@@ -60,13 +60,13 @@ export function jobTests(gui: Gui) {
     }
     const { card } = await watch(batch(['a', 'b', 'c']), (request) => scripts[itemOf(request)!](request))
     await soon(card.mood).toBe('incomplete')
-    expect(await card.text()).toMatch(/Changed by several workers\s+both\.txt \(2\)/)
+    expect(await card.text()).toMatch(/Possibly written by several workers\s+both\.txt \(2\)/)
     expect(await card.row(2).innerText()).toContain('own.txt')
     await card.press('Show')
     await soon(card.states).toBe('completed completed')
   })
 
-  test('shows what became of isolated edits, with the branch of a conflict', async () => {
+  test('shows what became of isolated edits, with the patch of a conflict', async () => {
     const git = (...args: string[]) => execFileSync('git', args, { cwd: dsh.workspace })
     onTestFinished(() => rmSync(join(dsh.workspace, '.git'), { recursive: true }))
     git('init', '--quiet')
@@ -85,6 +85,6 @@ export function jobTests(gui: Gui) {
       'Conflict',
     ])
     await card.expand(1)
-    await soon(() => card.row(1).innerText()).toMatch(/Conflicts\s+same\.txt\s+Branch\s+\S*run-/)
+    await soon(() => card.row(1).innerText()).toMatch(/Conflicts\s+same\.txt\s+Patch\s+\S*run-\S*\.patch/)
   })
 }

@@ -1,0 +1,138 @@
+// Finds the files that change while workers share the user's tree, also where a shell command changes them.
+
+import { writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { DriveId, Start, Writer } from '../generated/core.js'
+import { type Core, now } from './core.ts'
+import type { Drives } from './drives.ts'
+import { workspaceOf } from './dsh/sessions.ts'
+import type { Context } from './dsh/types.ts'
+import { listFiles } from './git/repository.ts'
+import type { HeldRun } from './store/store.ts'
+
+/** A tree that takes longer than this to list is not watched. */
+const PATIENCE_MS = 10_000
+/** Surveys rest for this many times as long as they take. */
+const REST = 4
+
+async function survey(folder: string, signal: AbortSignal) {
+  const { files } = await listFiles(folder, AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)]))
+  return new Map([...files].map(([path, { mtimeMs, size, mode, ino }]) => [path, `${mtimeMs} ${size} ${mode} ${ino}`]))
+}
+
+/** One run's view of the tree. */
+class Watch {
+  /** Resolves once the files' first state is known. */
+  readonly ready: Promise<unknown>
+  readonly #core: Core
+  readonly #run: HeldRun
+  readonly #survey: () => Promise<Map<string, string> | undefined>
+  readonly #finishing = new AbortController()
+  /** The calls since the last survey, each with whether it has ended. */
+  readonly #writers = new Map<Writer, boolean>()
+  /** None outside a repository. */
+  #files: Map<string, string> | undefined
+  #turn: Promise<unknown>
+  #isDue = false
+  #hasChanges = false
+
+  constructor(core: Core, run: HeldRun, folder: string, signal: AbortSignal) {
+    this.#core = core
+    this.#run = run
+    this.#survey = () => survey(folder, signal).catch(() => undefined)
+    this.#turn = this.ready = this.#survey().then((files) => {
+      this.#files = files
+    })
+  }
+
+  begin(writer: Writer) {
+    if (this.#files) this.#writers.set(writer, false)
+  }
+
+  end(writer: Writer) {
+    if (!this.#files) return
+    this.#writers.set(writer, true)
+    if (writer.isCommand) this.#schedule()
+  }
+
+  async finish() {
+    this.#finishing.abort()
+    this.#schedule()
+    await this.#turn
+    if (!this.#hasChanges || this.#run.isClosed) return
+    const list = this.#core.ask((host) => host.changedList(this.#run.read()))
+    await writeFile(join(this.#run.folder, 'changed.txt'), list, { mode: 0o600 })
+  }
+
+  #schedule() {
+    if (this.#isDue) return
+    this.#isDue = true
+    this.#turn = this.#turn
+      .then(async () => {
+        this.#isDue = false
+        const start = now()
+        await this.#compare()
+        await sleep((now() - start) * REST, undefined, { signal: this.#finishing.signal })
+      })
+      .catch(() => 'The run is finishing.')
+  }
+
+  async #compare() {
+    const before = this.#files
+    const ended = [...this.#writers].filter(([, hasEnded]) => hasEnded)
+    const after = before && (await this.#survey())
+    if (!after) return
+    const all = new Set([...before.keys(), ...after.keys()])
+    const paths = [...all].filter((path) => before.get(path) !== after.get(path))
+    const lines = this.#core.ask((host) => host.changedLines(now(), paths, [...this.#writers.keys()]))
+    if (lines) this.#run.journal.append(lines)
+    this.#hasChanges ||= paths.length > 0
+    this.#files = after
+    for (const [writer] of ended) this.#writers.delete(writer)
+  }
+}
+
+export class SharedTree {
+  readonly #core: () => Core
+  readonly #drives: Drives
+  readonly #watches = new Map<DriveId, Watch>()
+  readonly #closing = new AbortController()
+
+  constructor(core: () => Core, drives: Drives) {
+    this.#core = core
+    this.#drives = drives
+  }
+
+  /** A batch is watched from the start of its first worker that can write there. */
+  workerStarting({ drive: id, access, worktree, role }: Start) {
+    const drive = this.#drives.get(id)
+    if (!drive || access !== 'full' || worktree || role || this.#watches.has(id)) return
+    this.#watches.set(id, new Watch(this.#core(), drive.run, workspaceOf(drive.lead), this.#closing.signal))
+  }
+
+  listen(ctx: Context) {
+    return ctx.on('tools/execute', async ({ agent, name, arguments: args }, next) => {
+      if (!agent || this.#watches.size === 0) return next()
+      const { writers } = this.#core().ask((host) => host.writing(agent.id, name, args))
+      const watched = writers.map(([drive, writer]) => ({ watch: this.#watches.get(drive), writer }))
+      for (const { watch, writer } of watched) await watch?.ready.then(() => watch.begin(writer))
+      try {
+        return await next()
+      } finally {
+        for (const { watch, writer } of watched) watch?.end(writer)
+      }
+    })
+  }
+
+  /** Takes a last look, so that the run's result has every change. */
+  async finish(drive: DriveId) {
+    const watch = this.#watches.get(drive)
+    this.#watches.delete(drive)
+    await watch?.finish().catch(() => 'The journal has the same list.')
+  }
+
+  close() {
+    this.#closing.abort()
+  }
+}
