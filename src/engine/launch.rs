@@ -4,7 +4,7 @@ use super::drive::Drive;
 use super::worker::{State, Worker};
 use super::{Effect, Engine, History, Start, WorkerId};
 use crate::Millis;
-use crate::batch::answer::Problem;
+use crate::batch::answer::{Expected, Judgement, Problem, judge};
 use crate::batch::prompts;
 use crate::journal::{Assignee, Cause, Fact, Pause, Run, Status};
 use crate::report::{label, shorten};
@@ -41,9 +41,12 @@ impl Engine {
     pub(super) fn inspected(&mut self, id: WorkerId, history: History) {
         let inspecting = self.workers.get(&id).filter(|worker| matches!(worker.state, State::Inspecting));
         let Some(agent) = inspecting.and_then(|worker| worker.agent.clone()) else { return };
+        // A worker that gave up, or said nothing, has its task still to do.
+        let expected = inspecting.and_then(|worker| Some(Expected::of(self.run(worker.drive)?, worker.task)));
+        let has_failed = |text: &str| matches!(judge(text, expected.unwrap_or_default()), Judgement::Failed(_));
         match history {
             // The host saved the answer and died before we heard of it. It is paid for.
-            History::Answered(text) if !text.trim().is_empty() => self.answered(id, text),
+            History::Answered(text) if !has_failed(&text) => self.answered(id, text),
             History::Answered(_) | History::Unfinished => self.launch(id, Launch::Nudge(agent)),
             History::WithoutTask => self.launch(id, Launch::Continue(agent)),
             History::Gone if self.reopen_later(id) => {}

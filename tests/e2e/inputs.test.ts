@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { call, headless, hosts, lead, leadLog, leadSaw, parseEnvelope, taskOf, workerLog } from '../rig/index.ts'
-import { answer, batch, itemOf, lastResult, runFolders } from './support.ts'
+import { answer, batch, itemOf, lastResult, resumeLastRun, runFolders } from './support.ts'
 
 const fromFile = (file, more = {}) => batch([], { items_file: file, subagent_type: 'plain', ...more })
 const read = (...path) => readFileSync(join(...path), 'utf8')
@@ -20,7 +20,7 @@ describe.each(hosts)('answers and inputs on DSH $version', (host) => {
       thinks: ['A musing:\n```json\n{"label":"pos"}\n```\n</think>\n{"label":"neg"}'],
       wavers: ['{"label":"pos"} or {"label":"neg"}', '{"label":"neg"}'],
       calls: [markup],
-      quits: ['<think>A musing</think>TASK FAILED: the file is gone.'],
+      quits: ['<think>A musing</think>TASK FAILED: the file is gone.', '{"label":"pos"}'],
     }
     const { arguments: wrapped } = batch(Object.keys(replies), {
       output_schema: { type: 'object', properties: { label: { enum: ['pos', 'neg'] } } },
@@ -29,14 +29,15 @@ describe.each(hosts)('answers and inputs on DSH $version', (host) => {
       synthesize: true,
     }).toolCalls[0]
     const dsh = await headless(host, {
-      script: lead([call('swarm_batch', { arguments: wrapped })], (request) => {
+      script: lead([call('swarm_batch', { arguments: wrapped }), resumeLastRun()], (request) => {
         const own = replies[itemOf(request)]
         return own ? (own[request.step] ?? own[0]) : `<think>A musing</think>${taskOf(request).slice(0, 10)}`
       }),
     })
     await dsh.run()
 
-    expect(lastResult(dsh).rows).toMatchObject([
+    expect(lastResult(dsh).rows[3]).toMatchObject({ outcome: 'completed', text: 'Verify pos' })
+    expect(parseEnvelope(leadSaw(dsh.model)[0]).rows).toMatchObject([
       { outcome: 'completed', text: 'Verify neg' },
       { outcome: 'completed', text: 'Verify neg' },
       { outcome: 'failed', text: expect.stringContaining('a tool call as text') },
@@ -106,6 +107,7 @@ describe.each(hosts)('answers and inputs on DSH $version', (host) => {
     const dsh = await headless(host, {
       script: lead(
         [
+          call('swarm_spawn', `{"roleName":${nested(1000)}}`),
           withSchema(nested(1000)),
           withSchema(nested(99)),
           withSchema('{"$ref":"#"}'),
@@ -121,8 +123,8 @@ describe.each(hosts)('answers and inputs on DSH $version', (host) => {
     })
     await dsh.run()
 
-    const [deepest, deep, endless, accepted] = leadSaw(dsh.model)
-    expect([deepest, deep]).toEqual(Array(2).fill(expect.stringContaining('more than 100 levels')))
+    const [team, deepest, deep, endless, accepted] = leadSaw(dsh.model)
+    expect([team, deepest, deep]).toEqual(Array(3).fill(expect.stringContaining('more than 100 levels')))
     expect(endless).toContain('not a valid JSON Schema')
     expect(parseEnvelope(accepted).rows).toMatchObject([
       { outcome: 'completed' },
