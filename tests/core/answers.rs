@@ -23,6 +23,7 @@ fn reasoning_is_never_the_answer() {
         "An open fence:\n```json\n{\"label\":\"pos\"}\n",
         "It says \"great, and it's 5\" wide, a ` too {\"label\":\"pos\"}",
         "He wrote \"great",
+        "Steps:\n\n    - so it is neg",
         "I end with `</think>`, as ever. TASK FAILED: no. <tool_call>{}",
         "",
     ];
@@ -52,6 +53,7 @@ fn a_tag_in_code_or_a_string_is_text() {
         "if (s.includes('</think>')) return",
         "The <think> tag opens it.",
         r#"{"note":"it \"ends\" at </think> ``` here","n":1}"#,
+        "Like so:\n\n    cut(s) # at </think>\nDone.",
     ];
     for text in texts {
         assert_eq!(judge(text, CODER), answer(text));

@@ -12,6 +12,7 @@ pub fn places(text: &str) -> impl Iterator<Item = (usize, &str)> {
             '"' | '\'' if !before.ends_with(|c: char| c.is_alphanumeric() || c == '\\') => {
                 string_length(first, rest).unwrap_or(1)
             }
+            ' ' | '\t' if before.ends_with("\n\n") => indented_length(rest).max(1),
             _ => first.len_utf8(),
         };
         Some((at, rest))
@@ -56,6 +57,13 @@ pub fn code(text: &str) -> Option<Code<'_>> {
         is_first_line &= run > 0;
         at += run.max(1);
     }
+}
+
+/// Markdown's other form of code. An indented list is none.
+fn indented_length(text: &str) -> usize {
+    let is_list = |line: &str| line.trim_start().starts_with(|c: char| c.is_ascii_digit() || "-*".contains(c));
+    let is_code = |line: &&str| (line.starts_with("    ") || line.starts_with('\t')) && !is_list(line);
+    text.split_inclusive('\n').take_while(is_code).map(str::len).sum()
 }
 
 fn run_of(mark: char, text: &str) -> usize {
