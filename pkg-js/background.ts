@@ -1,5 +1,6 @@
 // Work that ends after its tool call has returned, and how word of it reaches the lead: once, and without polling.
 
+import { deliver } from './dsh/inbox.ts'
 import { describe, message, SOURCE, textOf } from './dsh/messages.ts'
 import type { Agent, Context, Disposer } from './dsh/types.ts'
 
@@ -42,9 +43,7 @@ export class Background {
 
   /** Wakes an idle lead, unless `quietly`: then it reads the text with its next message. */
   tell(lead: Agent, text: string, quietly = false) {
-    if (!this.isLive(lead)) return
-    if (quietly) lead.inject(notice(text))
-    else lead.steer(notice(text))
+    if (this.isLive(lead)) deliver(lead, quietly ? 'inject' : 'steer', notice(text))
   }
 
   /** Keeps a headless DSH alive until `work` settles. */

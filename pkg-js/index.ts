@@ -1,9 +1,9 @@
 // The plugin as DSH loads it.
 
 import { isDeepStrictEqual } from 'node:util'
-import type { Surface } from '../generated/core.js'
+import { reportMissing, type Surface } from '../generated/core.js'
 import { loadWasm, surfaceOf } from './core.ts'
-import { canDrive } from './dsh/children.ts'
+import { fatalGapOf, REQUIRED_SERVICES } from './dsh/features.ts'
 import { keepPlaceholders } from './dsh/placeholders.ts'
 import { watchSettings } from './dsh/settings.ts'
 import type { Context } from './dsh/types.ts'
@@ -11,7 +11,7 @@ import { Swarm } from './swarm.ts'
 import { deliverMail } from './teams/mail.ts'
 import { equipLeads } from './teams/tools.ts'
 import { batchTool } from './tools/batch.ts'
-import { registerCommand } from './tools/command.ts'
+import { guideLeads, registerCommand } from './tools/command.ts'
 import { keepBatchesAlone } from './tools/exclusive.ts'
 import { announceInterruptedRuns } from './tools/recovery.ts'
 import { resultsTool } from './tools/results.ts'
@@ -25,14 +25,17 @@ export function apply(ctx: Context, config?: object) {
   let settings: unknown
   let surface: Surface | undefined
   let swarm: Swarm | undefined
-  let mounted: { dispose(): Promise<void> } | undefined
+  let mounted: { dispose(): Promise<void> }[] | undefined
   let remounting: Promise<unknown> | undefined
 
   // DSH refuses to start while a plugin waits for a service, so the waiting is left to a scope of our own.
   const mount = () => {
-    mounted = ctx.inject(['agents', 'llm', 'subagents', 'systemPrompt', 'tools'], (ctx) => {
-      swarm = surface && register(ctx, settings, surface)
-    })
+    mounted = [
+      ctx.inject(REQUIRED_SERVICES, (ctx) => {
+        swarm = surface && register(ctx, settings, surface)
+      }),
+    ]
+    if (surface?.command) mounted.push(registerCommand(ctx, surface.command, () => swarm))
   }
 
   watchSettings(ctx, config, surfaceOf, (changed) => {
@@ -41,7 +44,7 @@ export function apply(ctx: Context, config?: object) {
     if (!mounted) return mount()
     if (isDeepStrictEqual(before, after)) return swarm?.core.configure(changed)
     remounting = Promise.resolve(remounting)
-      .then(() => mounted?.dispose())
+      .then(() => Promise.all(mounted?.map((scope) => scope.dispose()) ?? []))
       .then(mount)
   })
   serveGui(ctx, () => ({ surface, swarm }))
@@ -49,8 +52,8 @@ export function apply(ctx: Context, config?: object) {
 
 function register(ctx: Context, settings: unknown, surface: Surface) {
   const home = ctx.get('dshHomePath')?.('swarm')
-  if (!home || !canDrive(ctx.subagents) || !ctx.tools.guard) {
-    console.warn('dsh-swarm-wasm: this DSH lacks the subagent API that the plugin needs, so the plugin is off.')
+  if (!home || fatalGapOf(ctx)) {
+    console.warn(`dsh-swarm-wasm: ${reportMissing([fatalGapOf(ctx) ?? 'subagents'])}`)
     return undefined
   }
   const swarm = new Swarm(ctx, home, settings)
@@ -61,7 +64,7 @@ function register(ctx: Context, settings: unknown, surface: Surface) {
   keepPlaceholders(ctx, tools)
   for (const tool of tools) ctx.tools.register(tool)
   announceInterruptedRuns(ctx, swarm)
-  if (surface.command) registerCommand(ctx, swarm, surface.command)
+  if (surface.command) guideLeads(ctx, swarm)
   if (surface.announcement) {
     ctx.systemPrompt.section({ name: `tool:${surface.batchTool.name}`, order: 115.5, text: surface.announcement })
   }

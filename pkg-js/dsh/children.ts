@@ -17,7 +17,7 @@ export interface Child {
 const STOCK_PROVIDERS = ['spawn', 'fork', 'acp', 'codex', 'claude-code', 'dsh-sdk']
 
 export const canDrive = (subagents: Subagents) =>
-  Boolean((subagents.startActivation && subagents.sendMessage) || (subagents.startContinuable && subagents.followup))
+  Boolean((subagents.startActivation ?? subagents.startContinuable) && (subagents.sendMessage ?? subagents.followup))
 
 export function providersOf(subagents: Subagents, mentioned: string[]): SubagentProvider[] {
   return [...new Set(subagents.list?.() ?? [...STOCK_PROVIDERS, ...mentioned])].flatMap((name) => {
@@ -45,19 +45,19 @@ export const limitsOf = (subagents: Subagents): HostLimits => ({
 export async function startChild(
   subagents: Subagents,
   parent: Agent,
-  start: Start,
+  start: Start & { cwd?: string },
   signal: AbortSignal,
 ): Promise<Child> {
-  const { provider, label, agent, model } = start
+  const { provider, label, agent, model, cwd } = start
   const prompt = blocks(start.prompt ?? 'Stand by.')
-  const request = { parent, prompt, ...(model && { agentOptions: model }) }
+  const request = { parent, prompt, ...(model && { agentOptions: model }), ...(cwd && { cwd }) }
   const resident = (id: string, message?: string) => ({ id, message, stop: () => drain(subagents, parent, id) })
 
   if (agent) {
     const source = { kind: 'coordinator', form: 'relay', senderSessionId: parent.id }
-    const sent = subagents.startActivation
-      ? subagents.sendMessage?.(parent, agent, prompt, { signal })
-      : subagents.followup?.(parent, agent, prompt, { source, signal })
+    const sent = subagents.followup
+      ? subagents.followup(parent, agent, prompt, { source, signal })
+      : subagents.sendMessage?.(parent, agent, prompt, { signal })
     return resident(agent, await sent)
   }
   if (subagents.startActivation) {

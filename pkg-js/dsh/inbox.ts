@@ -1,6 +1,15 @@
-import { message, SOURCE } from './messages.ts'
+import { codeOf, message, SOURCE } from './messages.ts'
 import { eventsOf } from './sessions.ts'
-import type { Agent } from './types.ts'
+import type { Agent, Message } from './types.ts'
+
+/** Later releases throw when an agent that is shutting down gets a message. It would never have read it. */
+export function deliver(agent: Agent, how: 'steer' | 'inject', message: Message) {
+  try {
+    agent[how](message)
+  } catch (error) {
+    if (codeOf(error) !== 'AGENT_CLOSED') throw error
+  }
+}
 
 /**
  * Takes back a message as it is inserted. DSH wakes an idle agent all the same, for a turn that finds nothing to do,

@@ -4,7 +4,13 @@ import type { Agent, Context, Session } from './types.ts'
 
 export const eventsOf = (session: Session) => session.snapshotEvents?.() ?? session.events ?? []
 
-export const workspaceOf = (agent: Agent) => agent.session.header.cwd ?? process.cwd()
+/** Whether a session's workspace can differ from the one in its header. Those releases also track subagent trees. */
+export const movesWorkspaces = (ctx: Context) => Boolean(ctx.get('subagents')?.rootOf)
+
+export function workspaceOf({ ctx, session }: Agent) {
+  const moved = movesWorkspaces(ctx) ? ctx.get('sandboxPolicy')?.resolve({ session }).workspaceRoot : undefined
+  return moved ?? session.header.cwd ?? process.cwd()
+}
 
 export function rootOf(ctx: Context, agent: Agent): Agent {
   const { origin, parentSession } = agent.session.header

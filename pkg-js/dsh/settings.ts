@@ -1,6 +1,7 @@
 // DSH 0.1 keeps plugin settings in a service. DSH 0.2 keeps them in the plugin's config, as volatile fields.
 
 import schemas from '../../generated/schemas.json' with { type: 'json' }
+import { hostLibrary } from './libraries.ts'
 import type { Context } from './types.ts'
 
 interface JsonSchema {
@@ -30,11 +31,7 @@ type Schemastery = Record<'boolean' | 'string' | 'natural', () => Schema> &
   Record<'union' | 'array' | 'object', (inner: unknown) => Schema>
 
 /** The host's own copy. Without it the settings still work, but cannot be changed while DSH runs. */
-const library = '@deepseek-ai/schemastery'
-const z: Schemastery | undefined = await import(library).then(
-  (module) => module.default,
-  () => undefined,
-)
+const z: Schemastery | undefined = (await hostLibrary('schemastery'))?.default
 
 function convert(z: Schemastery, json: JsonSchema): Schema {
   const choices = json.enum ?? json.oneOf?.flatMap((choice) => choice.enum ?? choice.const ?? [])

@@ -39,6 +39,7 @@ interface EventData {
   'tool/call': { name: string; arguments: string }
   'tool/result': { message: Message; error?: { code: string } }
   'turn/end': { reason: { kind: string; error?: Failure; reason?: { kind: string } } }
+  'subagent/descriptor': { label?: string }
   'command/run': { name: string; args?: string }
 }
 
@@ -58,6 +59,8 @@ export interface Agent {
   ctx: Context
   session: Session
   options: Model
+  /** After 0.2.1. */
+  model?: { select(model: Model): void }
   inbox: { hasPending: boolean; remove(id: string): unknown; replace(id: string, message: Message): unknown }
   status: string
   whenIdle(): Promise<void>
@@ -138,14 +141,18 @@ export interface Subagents {
   startContinuable?(spec: object): Promise<{ childId: string; messageId: string }>
   followup?(parent: Agent, child: string, content: Block[], options: object): Promise<string>
   drainContinuableChildren?(parent: Agent, children: string[]): Promise<void>
+  // 0.1.2
+  sendMessage?(parent: Agent, child: string, content: Block[], options: object): Promise<string>
   // 0.2
   startActivation?(
     spec: object,
   ): Promise<{ childId: string; messageId?: string; result: Promise<ChildResult>; dispose(): Promise<void> }>
-  sendMessage?(parent: Agent, child: string, content: Block[], options: object): Promise<string>
   drainChildren?(parent: Agent, children: string[]): Promise<void>
   resolveMaxDepth?(): number | undefined
   config?: { maxActiveSubagents?: { get?(): number } }
+  // After 0.2.1
+  rootOf?(agent: Agent): Agent
+  namesOf?(agent: Agent): { parent?: string }
 }
 
 export interface Llm {
@@ -179,7 +186,8 @@ export interface PromptAssembly {
   sections: { name: string; text: string }[]
   contexts: unknown[]
   variables: object
-  tools: { name: string }[]
+  /** Up to 0.2.1. */
+  tools?: { name: string }[]
 }
 
 type StepDecision = { kind: 'reject' } | { kind: 'enter'; messages: Message[] }
@@ -236,7 +244,7 @@ export interface Services {
   credentials: { resolve(name: string): Promise<{ value: string } | undefined> }
   dshHomePath: (...parts: string[]) => string
   fs: FileSystem
-  sandboxPolicy: { resolve(of: { session: Session }): { mode: string } }
+  sandboxPolicy: { resolve(of: { session: Session }): { mode: string; workspaceRoot?: string } }
   workingDirectory: { get(session: Session): string }
   headlessStartup: object
   /** Only releases that have `events` take a job's owner by id. */
@@ -263,6 +271,8 @@ export interface Services {
   tools: {
     register(tool: Tool): Disposer
     guard(guard: (call: ToolCall) => string | undefined): Disposer
+    get?(name: string, agent: Agent): unknown
+    restrict?(filter: { allow: string[] }): Disposer
     presentAs?(mode: 'native'): Disposer
   }
   typert: { lookups: { get(kind: 'agent'): { resolve(id: string): Promise<Agent | undefined> } | undefined } }
@@ -286,7 +296,7 @@ export interface Services {
 /** A service may be read as a property only where it was injected; `get` works anywhere. */
 export interface Context extends Services {
   get<Name extends keyof Services>(name: Name): Services[Name] | undefined
-  inject(names: (keyof Services)[], apply: (ctx: Context) => void): { dispose(): Promise<void> }
+  inject(names: readonly (keyof Services)[], apply: (ctx: Context) => void): { dispose(): Promise<void> }
   on<Name extends keyof Events>(name: Name, listener: Events[Name], options?: { prepend: boolean }): Disposer
   effect(setup: () => Disposer | Iterable<Disposer>): Disposer
   logger: { warn(message: string): void }

@@ -29,8 +29,10 @@ async function rulesAbove(workspace: Workspace, folder: string): Promise<Rules |
 }
 
 /** The files that match, sorted. As in DSH's glob tool, a pattern without a slash matches names at any depth. */
-export async function glob(workspace: Workspace, given: string, limit: number, signal: AbortSignal) {
+export async function glob(workspace: Workspace, asked: string, limit: number, signal: AbortSignal) {
   const { fs, cwd } = workspace
+  // On Windows a backslash parts folders. Elsewhere it escapes the next character.
+  const given = asked.replaceAll(sep, '/')
   const pattern = posix.normalize(isAbsolute(given) ? between(cwd, given) : given)
   const matches = picomatch(given.includes('/') ? pattern : `**/${pattern}`, { dot: true })
   const base = given.includes('/') ? picomatch.scan(pattern).base : ''

@@ -2,6 +2,7 @@
 // both empty. Each delivery names how far it goes, so the lead's own log says what the lead has read.
 
 import type { LeadRecord, Payload } from '../../generated/core.js'
+import { deliver } from '../dsh/inbox.ts'
 import { describe, message, SOURCE } from '../dsh/messages.ts'
 import { eventsOf, lostCallOf } from '../dsh/sessions.ts'
 import type { Agent, Context, Disposer } from '../dsh/types.ts'
@@ -20,7 +21,7 @@ export function recordOf({ session }: Agent, team: string): LeadRecord {
 /** Makes the lead take a step. The message itself is dropped from that step. */
 export function wake({ drives, background }: Swarm, { drive }: Payload<'wake'>) {
   const lead = drives.get(drive)?.lead
-  if (lead && background.isLive(lead)) lead.steer(message(MAIL.summary, { ...MAIL, bell: true }))
+  if (lead && background.isLive(lead)) deliver(lead, 'steer', message(MAIL.summary, { ...MAIL, bell: true }))
 }
 
 export function deliverMail(ctx: Context, { core, teams }: Swarm): Disposer[] {

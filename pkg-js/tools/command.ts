@@ -1,6 +1,7 @@
 // /swarm. The GUI runs the registered command; headless DSH parses none, so there the line arrives as a message.
 
 import type { Described } from '../../generated/core.js'
+import { reportGaps } from '../dsh/features.ts'
 import { message, SOURCE, textOf } from '../dsh/messages.ts'
 import { eventsOf, workspaceOf } from '../dsh/sessions.ts'
 import type { Agent, Context, Message } from '../dsh/types.ts'
@@ -15,7 +16,7 @@ function typedLines({ session }: Agent) {
   return lines.filter((line) => line.trimStart().startsWith('/'))
 }
 
-async function reply({ core, stores }: Swarm, agent: Agent, line: string) {
+async function reply({ core, ctx, stores }: Swarm, agent: Agent, line: string) {
   const text = core.ask((host) => host.commandReply(line))
   if (text) return text
   const store = stores.of(workspaceOf(agent))
@@ -23,15 +24,19 @@ async function reply({ core, stores }: Swarm, agent: Agent, line: string) {
     0,
     core.ask((host) => host.runsInStatus()),
   )
-  return core.ask((host) => host.status(typedLines(agent), runs, total, store.folder))
+  const status = core.ask((host) => host.status(typedLines(agent), runs, total, store.folder))
+  return [status, reportGaps(ctx)].filter(Boolean).join('\n\n')
 }
 
-export function registerCommand(ctx: Context, swarm: Swarm, command: Described) {
-  ctx.inject(['commands'], (ctx) => {
+/** It does not wait for a swarm, so that it can say why there is none. */
+export function registerCommand(ctx: Context, command: Described, current: () => Swarm | undefined) {
+  return ctx.inject(['commands'], (ctx) => {
     ctx.commands.register({
       ...command,
       input: { hint: '<task> | on | off' },
       async handler({ agent, rawInput }) {
+        const swarm = current()
+        if (!swarm) return { kind: 'success', text: reportGaps(ctx) ?? '' }
         const line = `/${command.name}${rawInput}`
         if (swarm.core.ask((host) => host.parseCommand(line)) === 'task')
           agent.followup(message(line, { kind: 'user' }))
@@ -39,7 +44,9 @@ export function registerCommand(ctx: Context, swarm: Swarm, command: Described) 
       },
     })
   })
+}
 
+export function guideLeads(ctx: Context, swarm: Swarm) {
   ctx.on('agent/pre-step', async ({ agent, messages }, next) => {
     const decision = await next()
     const typed = messages.filter(({ source }) => source.kind === 'user').map(({ content }) => textOf(content))

@@ -1,4 +1,4 @@
-import { relative, resolve } from 'node:path'
+import { relative, resolve, sep } from 'node:path'
 import type { Core } from '../core.ts'
 import { workspaceOf } from '../dsh/sessions.ts'
 import type { Context } from '../dsh/types.ts'
@@ -7,7 +7,8 @@ import { Workspace } from '../files/workspace.ts'
 export const noteChangedFiles = (ctx: Context, core: Core) =>
   ctx.on('tools/result', ({ agent, name, arguments: args }, { isError }) => {
     if (!agent || isError) return
-    const given = core.ask((host) => (host.isMember(agent.id) ? host.changedFile(agent.id, name, args) : undefined))
-    const path = given && relative(workspaceOf(agent), resolve(new Workspace(ctx, agent).cwd, given))
-    if (path) core.send({ fileChanged: { agent: agent.id, path } })
+    for (const given of core.ask((host) => host.changedFiles(agent.id, name, args))) {
+      const path = relative(workspaceOf(agent), resolve(new Workspace(ctx, agent).cwd, given)).replaceAll(sep, '/')
+      core.send({ fileChanged: { agent: agent.id, path } })
+    }
   })

@@ -1,38 +1,20 @@
-import { failureInstruction, type Start } from '../../generated/core.js'
-import type { Core } from '../core.ts'
+import { failureInstruction, type Model, type Start } from '../../generated/core.js'
 import { blocks } from '../dsh/messages.ts'
-import type { Agent } from '../dsh/types.ts'
-
-const OUTERMOST = { prepend: true }
+import type { Agent, Message } from '../dsh/types.ts'
+import { limitAccess, OUTERMOST } from './limits.ts'
 
 /** Gives a worker its model, tools and prompt. DSH forgets all three when it reopens a child, so this runs each time. */
-export function equip({ ctx }: Agent, { access, model, prompt, role }: Start, parent: string, core: Core) {
-  ctx.tools.guard((call) => core.ask((host) => host.toolRefusal(access, call.name, call.arguments, parent)))
-  // Code that a model runs in code mode can reach the file system without any tool.
-  if (access !== 'full') ctx.tools.presentAs?.('native')
+export function equip(agent: Agent, { access, model, prompt, role }: Start) {
+  limitAccess(agent, access)
+  givePrompt(agent, prompt)
+  if (access !== 'none') giveRole(agent, role ?? failureInstruction())
+  if (model) giveModel(agent, model)
+}
 
-  ctx.on(
-    'system-prompt/assemble',
-    async (_assembly, _context, next) => {
-      const assembly = await next()
-      if (access === 'none') {
-        const text = core.ask((host) => host.plainSystemPrompt())
-        return { ...assembly, tools: [], contexts: [], sections: [{ name: 'swarm:plain', text }] }
-      }
-      const names = assembly.tools.map((tool) => tool.name)
-      const withheld = core.ask((host) => host.withheldTools(access, names))
-      const sections = assembly.sections.filter(({ name }) => !withheld.some((tool) => name === `tool:${tool}`))
-      return {
-        ...assembly,
-        tools: assembly.tools.filter((tool) => !withheld.includes(tool.name)),
-        // DSH fills placeholders in a section, but not in a variable's value, so the role's text stays text.
-        sections: [...sections, { name: 'swarm:role', text: role ? '{{swarm_role}}' : failureInstruction() }],
-        variables: { ...assembly.variables, swarm_role: role },
-      }
-    },
-    OUTERMOST,
-  )
-
+/** DSH wraps a task in words of its own, which name the wrong sender or ask for the answer by `send_message`. */
+function givePrompt({ ctx, session }: Agent, prompt: string | undefined) {
+  const isTask = ({ source }: Message) =>
+    source.kind === 'user' || source.senderSessionId === session.header.parentSession
   let isFirstStep = true
   ctx.on(
     'agent/pre-step',
@@ -40,25 +22,44 @@ export function equip({ ctx }: Agent, { access, model, prompt, role }: Start, pa
       // A step without messages ends the turn with no request.
       if (prompt === undefined) return { kind: 'enter', messages: [] }
       const decision = await next()
-      if (decision.kind !== 'enter') return decision
-      // A plain worker goes without what other plugins add, such as AGENTS.md and the skill catalog.
-      const messages = access === 'none' ? claimed : decision.messages
-      const own = isFirstStep && messages.findLast(({ source }) => source.senderSessionId === parent)
+      if (decision.kind !== 'enter' || !isFirstStep) return decision
       isFirstStep = false
-      // DSH 0.2 opens it with "Agent … sent a message", which names the wrong sender and invites a reply by tool.
-      return { ...decision, messages: messages.map((it) => (it === own ? { ...it, content: blocks(prompt) } : it)) }
+      const task = claimed.findLast(isTask)?.id
+      const messages = decision.messages.map((it) => (it.id === task ? { ...it, content: blocks(prompt) } : it))
+      return { ...decision, messages }
     },
     OUTERMOST,
   )
+}
 
-  if (model) {
-    ctx.on(
-      'agent/request',
-      async (_step, next) => {
-        const { reasoningEffort: _effort, maxTokens: _maxTokens, ...rest } = await next()
-        return { ...rest, ...model }
-      },
-      OUTERMOST,
-    )
-  }
+function giveRole({ ctx }: Agent, role: string) {
+  ctx.on(
+    'system-prompt/assemble',
+    async (_assembly, _context, next) => {
+      const assembly = await next()
+      return {
+        ...assembly,
+        // DSH fills placeholders in a section, but not in a variable's value, so the role's text stays text.
+        sections: [...assembly.sections, { name: 'swarm:role', text: '{{swarm_role}}' }],
+        variables: { ...assembly.variables, swarm_role: role },
+      }
+    },
+    OUTERMOST,
+  )
+}
+
+function giveModel(agent: Agent, model: Model) {
+  // Releases that have `agent.model` let a request listener change only the other controls.
+  const { maxTokens, ...selection } = model
+  agent.model?.select(selection)
+  agent.ctx.on(
+    'agent/request',
+    async (_step, next) => {
+      const { maxTokens: _maxTokens, ...request } = await next()
+      if (agent.model) return { ...request, ...(maxTokens && { maxTokens }) }
+      const { reasoningEffort: _effort, ...rest } = request
+      return { ...rest, ...model }
+    },
+    OUTERMOST,
+  )
 }

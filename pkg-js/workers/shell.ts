@@ -1,3 +1,4 @@
+import { isShell } from '../../generated/core.js'
 import type { Core } from '../core.ts'
 import type { Context } from '../dsh/types.ts'
 import type { Tickets } from '../tickets.ts'
@@ -7,7 +8,7 @@ export const queueShellCommands = (ctx: Context, core: Core, tickets: Tickets) =
   ctx.on(
     'tools/execute',
     async ({ agent, name, signal }, next) => {
-      if (!agent || !core.ask((host) => host.isMember(agent.id) && host.isShell(name))) return next()
+      if (!agent || !isShell(name) || !core.ask((host) => host.isMember(agent.id))) return next()
       const ticket = tickets.next()
       try {
         await tickets.wait(ticket, signal, () => core.send({ commandMade: { ticket, agent: agent.id } }))

@@ -2,26 +2,31 @@
 
 import { AsyncLocalStorage } from 'node:async_hooks'
 import { setImmediate as nextTurn } from 'node:timers/promises'
-import type { Failure, Payload, Start, WorkerId } from '../../generated/core.js'
+import { type Failure, isShell, type Payload, type Start, taggedLabel, type WorkerId } from '../../generated/core.js'
 import type { Core } from '../core.ts'
 import type { Drives } from '../drives.ts'
 import { type Child, startChild } from '../dsh/children.ts'
 import { cleanFailure } from '../dsh/failures.ts'
+import { discover } from '../dsh/features.ts'
 import { withdraw } from '../dsh/inbox.ts'
 import { codeOf, describe, textOf } from '../dsh/messages.ts'
-import { createChildIn } from '../dsh/relocated.ts'
+import { canRelocate, relocate } from '../dsh/relocated.ts'
 import { historyOf } from '../dsh/sessions.ts'
-import type { Agent, ChildResult, Context, Disposer, SessionEvent } from '../dsh/types.ts'
+import type { Agent, ChildResult, Context, Disposer, SessionEvent, ToolCall } from '../dsh/types.ts'
 import type { Isolation } from '../isolation.ts'
 import type { Teams } from '../teams/teams.ts'
 import { giveTeamTools } from '../teams/tools.ts'
 import { equip } from './equipment.ts'
+import { requireFolder, restoreLimits } from './limits.ts'
+import { Orphans } from './orphans.ts'
 
 export interface Worker {
   start: Start
   lead: Agent
   abort: AbortController
   ended: PromiseWithResolvers<ChildResult>
+  /** Its worktree. */
+  folder?: string
   agent?: Agent
   child?: Child
   answer: string
@@ -40,6 +45,7 @@ export class Workers {
   readonly #drives: Drives
   readonly #teams: Teams
   readonly #isolation: Isolation
+  readonly #orphans: Orphans
   readonly #byId = new Map<WorkerId, Worker>()
   readonly #byAgent = new Map<string, Worker>()
   /** Each start begins in a turn of the event loop of its own. */
@@ -56,6 +62,7 @@ export class Workers {
     this.#agents = ctx.agents
     this.#core = core
     this.#drives = drives
+    this.#orphans = new Orphans(ctx)
   }
 
   ofAgent(agent: string) {
@@ -67,6 +74,11 @@ export class Workers {
     return [
       ctx.on('agent/created', ({ agent }) => this.#adopt(agent)),
       ctx.on('agent/disposed', ({ agent }) => this.#core().send({ agentDisposed: { agent: agent.id } })),
+      ctx.on('agent/disposed', ({ agent }) => this.#orphans.forget(agent.id)),
+      ctx.on('tools/execute', (call, next) => {
+        if (isShell(call.name)) this.#recordCommand(call)
+        return next()
+      }),
       ctx.on('subagent/end', ({ id, stopReason }) => this.#byAgent.get(id)?.ended.resolve({ stopReason })),
       ctx.on('session/event', (session, event) => {
         const worker = this.#byAgent.get(session.id)
@@ -143,8 +155,8 @@ export class Workers {
     try {
       this.#turn = this.#turn.then(() => nextTurn())
       await this.#turn
-      await this.#starting.exit(() => this.#relocate(worker))
-      worker.child = await this.#starting.run(worker, () => this.#begin(worker))
+      const place = await this.#starting.exit(() => this.#prepare(worker))
+      worker.child = await this.#starting.run(worker, () => this.#begin(worker, place))
       send({ workerStarted: { worker: id, agent: worker.child.id, message: worker.child.message } })
       if (worker.abort.signal.aborted) this.#stopChild(worker)
       const { stopReason, output, diagnostic } = await (worker.child.result ?? worker.ended.promise).catch(
@@ -163,15 +175,31 @@ export class Workers {
     }
   }
 
-  async #relocate(worker: Worker) {
+  /** Completes the worker's label and prompt, and gives what its start needs to put it in its worktree. */
+  async #prepare(worker: Worker) {
     const { start, lead, abort } = worker
-    if (!start.worktree) return
-    const cwd = await this.#isolation.checkout(start.drive, start.task, start.worktree)
+    const drive = this.#drives.get(start.drive)
+    start.label = taggedLabel(start.label, start.access, Boolean(start.worktree))
+    if (drive) start.prompt = await this.#orphans.promptFor(drive, start)
+    if (!start.worktree) return {}
+    if (!canRelocate(this.#ctx)) throw new Error(discover('workerFolder'))
+    worker.folder = await this.#isolation.checkout(start.drive, start.task, start.worktree)
     abort.signal.throwIfAborted()
-    worker.start = { ...start, agent: start.agent ?? (await createChildIn(this.#ctx, lead, cwd, start)) }
+    return relocate(this.#ctx, lead, worker.folder, start)
   }
 
-  #begin({ start, lead, abort }: Worker) {
+  /** A command counts toward the outermost run above its agent, since that is the one that gets resumed. */
+  #recordCommand({ agent, arguments: args }: ToolCall) {
+    let owner: Worker | undefined
+    for (let it = agent; it; it = this.#agents.get(it.session.header.parentSession ?? '')) {
+      owner = this.#byAgent.get(it.id) ?? owner
+    }
+    const folder = owner && this.#drives.get(owner.start.drive)?.run.folder
+    if (agent && owner && folder) this.#orphans.record(agent.id, folder, owner.start.task, Object(args).command ?? '')
+  }
+
+  #begin({ start: given, lead, abort }: Worker, place: { agent?: string; cwd?: string }) {
+    const start = { ...given, ...place }
     abort.signal.throwIfAborted()
     // A live agent would take the message without passing through #adopt, and so without its limits.
     if (start.agent && this.#agents.get(start.agent)) throw new Error('it is busy with a message from elsewhere')
@@ -191,12 +219,14 @@ export class Workers {
     const worker = this.#starting.getStore()
     if (worker && !worker.agent && !worker.child && this.#isCurrent(worker) && worker.lead.id === parent) {
       worker.abort.signal.throwIfAborted()
+      if (worker.folder) requireFolder(agent, worker.folder)
+      equip(agent, worker.start)
       worker.agent = agent
       this.#byAgent.set(agent.id, worker)
-      equip(agent, worker.start, parent, core)
       if (worker.start.role) giveTeamTools(agent, this.#teams, 'role')
       core.send({ workerCreated: { worker: worker.start.worker, agent: agent.id } })
     } else {
+      restoreLimits(agent)
       core.ask((host) => host.checkDescendant(parent))
       core.send({ descendantCreated: { agent: agent.id, parent } })
     }

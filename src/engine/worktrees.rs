@@ -43,11 +43,11 @@ impl Engine {
         workers.iter().filter_map(|id| self.workers.get(id)).map(|worker| (worker.drive, worker.task)).collect()
     }
 
-    /// The file that this call of a tool changes, if it is by an agent of ours in the shared tree.
-    pub fn changed_file(&self, agent: &str, tool: &str, argument: access::Argument) -> Option<String> {
-        let worker = self.workers.get(&self.members.get(agent)?.worker)?;
-        access::changed_file(tool, argument)
-            .filter(|_| self.run(worker.drive).is_some_and(|run| run.worktree(worker.task).is_none()))
+    /// The files that this call of a tool changes, if it is by an agent of ours in the shared tree.
+    pub fn changed_files(&self, agent: &str, tool: &str, argument: access::Argument) -> Vec<String> {
+        let worker = self.members.get(agent).and_then(|member| self.workers.get(&member.worker));
+        let is_shared = worker.is_some_and(|it| self.run(it.drive).is_some_and(|run| run.worktree(it.task).is_none()));
+        if is_shared { access::changed_files(tool, argument) } else { Vec::new() }
     }
 
     pub(super) fn file_changed(&mut self, agent: &str, path: &str) {

@@ -23,6 +23,8 @@ const READ_ONLY: [&str; 13] = [
 ];
 /// The only way to read files in DSH's `minimal` preset. Its `view` command is read-only.
 const EDITOR: &str = "str_replace_editor";
+/// What the releases of DSH call the recipient of `send_message`.
+const RECIPIENT: [&str; 3] = ["agent_id", "agent", "name"];
 
 /// Reads one argument of a tool call, if it is text. The rest may be a whole file, and is never copied.
 pub type Argument<'a> = &'a dyn Fn(&str) -> Option<String>;
@@ -35,27 +37,40 @@ pub fn is_shell(tool: &str) -> bool {
     matches!(tool, "bash" | "pwsh")
 }
 
-/// The path that a successful call of one of DSH's file tools has changed.
-pub fn changed_file(tool: &str, argument: Argument) -> Option<String> {
+/// The paths that a successful call of one of DSH's file tools has changed.
+pub fn changed_files(tool: &str, argument: Argument) -> Vec<String> {
     match tool {
-        "write" | "edit" => argument("file_path"),
-        EDITOR if !is_view(argument) => argument("path"),
-        _ => None,
+        "write" | "edit" => argument("file_path").into_iter().collect(),
+        EDITOR if !is_view(argument) => argument("path").into_iter().collect(),
+        "apply_patch" => argument("input").unwrap_or_default().lines().filter_map(patched_path).collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn patched_path(line: &str) -> Option<String> {
+    let (action, path) = line.strip_prefix("*** ")?.split_once(": ")?;
+    matches!(action, "Add File" | "Update File" | "Delete File" | "Move to").then(|| path.trim().into())
+}
+
+/// The only tools that a worker may use, unless it may use any.
+pub fn allowed(access: Access) -> Option<&'static [&'static str]> {
+    match access {
+        Access::Full => None,
+        Access::ReadOnly => Some(&READ_ONLY),
+        Access::None => Some(&[]),
     }
 }
 
 pub fn is_offered(access: Access, tool: &str) -> bool {
-    match access {
-        // DSH's `report` tool would draw the answer away from the final message.
-        Access::Full => tool != "report",
-        Access::ReadOnly => READ_ONLY.contains(&tool),
-        Access::None => false,
-    }
+    // DSH's `report` tool would draw the answer away from the final message.
+    allowed(access).map_or(tool != "report", |tools| tools.contains(&tool))
 }
 
 /// Why a call is denied. A model can call a tool that it was not offered, so this is what enforces access.
-pub fn refusal(access: Access, tool: &str, argument: Argument, parent: &str) -> Option<&'static str> {
-    if tool == "report" || (tool == "send_message" && argument("agent_id").as_deref() == Some(parent)) {
+/// `parent` has each name that the worker's parent goes by.
+pub fn refusal(access: Access, tool: &str, argument: Argument, parent: &[String]) -> Option<&'static str> {
+    let is_for_parent = || RECIPIENT.iter().filter_map(|key| argument(key)).any(|name| parent.contains(&name));
+    if tool == "report" || (tool == "send_message" && is_for_parent()) {
         return Some("Nothing was sent. Put your whole answer in your final message: that is what gets delivered.");
     }
     let is_allowed = is_offered(access, tool) && (tool != EDITOR || is_view(argument));

@@ -2,6 +2,8 @@
 
 pub mod access;
 pub mod command;
+pub mod features;
+pub mod reopening;
 pub mod repair;
 
 use serde::Serialize;

@@ -4,7 +4,8 @@ use serde::Serialize;
 use tsify::{Ts, Tsify};
 use wasm_bindgen::prelude::*;
 
-use super::host::{Host, StoredRun, text_in};
+use super::host::{Host, StoredRun};
+use super::workers::text_in;
 use super::{from_js, typed};
 use crate::Millis;
 use crate::edits::shared::{self, Writer};
@@ -63,9 +64,11 @@ impl Host {
         #[wasm_bindgen(unchecked_param_type = "unknown")] arguments: JsValue,
     ) -> Result<Ts<Writing>, JsError> {
         let (argument, is_command) = (|name: &str| text_in(&arguments, name), access::is_shell(tool));
-        let text = if is_command { argument("command") } else { access::changed_file(tool, &argument) };
-        let writer = |(drive, task)| Some((drive, Writer { task, text: text.clone()?, is_command }));
-        typed(&Writing { writers: self.engine.tasks_of(agent).into_iter().filter_map(writer).collect() })
+        let texts =
+            if is_command { Vec::from_iter(argument("command")) } else { access::changed_files(tool, &argument) };
+        let writers =
+            |(drive, task)| texts.iter().map(move |text| (drive, Writer { task, text: text.clone(), is_command }));
+        typed(&Writing { writers: self.engine.tasks_of(agent).into_iter().flat_map(writers).collect() })
     }
 
     /// The journal's lines for files of the shared tree that changed while `writers` were under way.

@@ -5,15 +5,16 @@ use serde::Serialize;
 use tsify::{Ts, Tsify};
 use wasm_bindgen::prelude::*;
 
+use super::workers::text_in;
 use super::{from_js, typed};
 use crate::Millis;
 use crate::batch::{Arguments, Call, Hindrance, Needs, Output, Place, Refusal};
 use crate::engine::{self, DriveId, Effect, Engine, Event, Preflight, UserAnswer};
-use crate::journal::{self, Access, Entry, Fact, Run};
+use crate::journal::{self, Entry, Fact, Run};
 use crate::report::{self, Files, Format, Query};
 use crate::settings::Settings;
 use crate::tools::command::{self, Command};
-use crate::tools::{self, Surface, access};
+use crate::tools::{self, Surface};
 
 #[wasm_bindgen(typescript_custom_section)]
 const TYPES: &str = r#"
@@ -269,41 +270,14 @@ impl Host {
         tools::response_refusal(&calls, self.engine.settings())
     }
 
-    #[wasm_bindgen(js_name = changedFile)]
-    pub fn changed_file(
+    #[wasm_bindgen(js_name = changedFiles)]
+    pub fn changed_files(
         &self,
         agent: &str,
         tool: &str,
         #[wasm_bindgen(unchecked_param_type = "unknown")] arguments: JsValue,
-    ) -> Option<String> {
-        self.engine.changed_file(agent, tool, &|name| text_in(&arguments, name))
-    }
-
-    #[wasm_bindgen(js_name = isShell)]
-    pub fn is_shell(&self, tool: &str) -> bool {
-        access::is_shell(tool)
-    }
-
-    #[wasm_bindgen(js_name = withheldTools)]
-    pub fn withheld_tools(&self, access: Ts<Access>, tools: Vec<String>) -> Result<Vec<String>, JsError> {
-        let access = access.to_rust()?;
-        Ok(tools.into_iter().filter(|tool| !access::is_offered(access, tool)).collect())
-    }
-
-    #[wasm_bindgen(js_name = toolRefusal)]
-    pub fn tool_refusal(
-        &self,
-        access: Ts<Access>,
-        tool: &str,
-        #[wasm_bindgen(unchecked_param_type = "unknown")] arguments: JsValue,
-        parent: &str,
-    ) -> Result<Option<String>, JsError> {
-        Ok(access::refusal(access.to_rust()?, tool, &|name| text_in(&arguments, name), parent).map(Into::into))
-    }
-
-    #[wasm_bindgen(js_name = plainSystemPrompt)]
-    pub fn plain_system_prompt(&self) -> String {
-        access::PLAIN_SYSTEM_PROMPT.into()
+    ) -> Vec<String> {
+        self.engine.changed_files(agent, tool, &|name| text_in(&arguments, name))
     }
 }
 
@@ -313,8 +287,4 @@ fn bytes(journals: &[Uint8Array]) -> Vec<Vec<u8>> {
 
 fn read_all(runs: &[StoredRun]) -> Vec<report::Stored> {
     runs.iter().map(StoredRun::read).collect()
-}
-
-pub(super) fn text_in(object: &JsValue, name: &str) -> Option<String> {
-    Reflect::get(object, &name.into()).ok()?.as_string()
 }

@@ -7,6 +7,7 @@ mod flow;
 mod host;
 mod inputs;
 mod teams;
+mod workers;
 
 use js_sys::Function;
 use serde::Serialize;

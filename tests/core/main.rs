@@ -13,3 +13,4 @@ mod settings;
 mod support;
 mod tables;
 mod teams;
+mod workers;

@@ -1,0 +1,15 @@
+// DSH's own packages. They resolve to the host's copies, and a release that lacks one gives `undefined`.
+
+import type { Context } from './types.ts'
+
+export const hostLibrary = (name: string) => import(`@deepseek-ai/${name}`).catch(() => undefined)
+
+export const subagentLibrary = await hostLibrary('dsh-subagent')
+
+/** Releases without `tools.presentAs` choose between code mode and plain tools by the plugin that a scope mounts. */
+export const nativeToolsPlugin: { apply(ctx: Context): void } | undefined =
+  (await hostLibrary('dsh-tool-registry-native')) ?? (await hostLibrary('dsh-tool-executor-native'))
+
+/** When DSH reopens a child, it passes on only errors of this class, and calls any other one "unavailable". */
+export const subagentError = (message: string): Error =>
+  new (subagentLibrary?.SubagentError ?? Error)(message, 'UNAUTHORIZED')

@@ -1,0 +1,47 @@
+use swarm::journal::Access;
+use swarm::tools::access::{changed_files, refusal};
+use swarm::tools::features::{Missing, report};
+use swarm::tools::reopening::{Limit, limit_of, tagged, with_crash_note};
+
+fn only(key: &'static str, value: &'static str) -> impl Fn(&str) -> Option<String> {
+    move |name| (name == key).then(|| value.into())
+}
+
+#[test]
+fn a_message_to_the_parent_is_refused_under_each_of_its_names() {
+    let parent = ["session-1".to_string(), "lead".to_string()];
+    for key in ["agent_id", "agent", "name"] {
+        let refused = |to| refusal(Access::Full, "send_message", &only(key, to), &parent).is_some();
+        assert_eq!([refused("session-1"), refused("lead"), refused("its-own-child")], [true, true, false], "{key}");
+    }
+}
+
+#[test]
+fn a_patch_names_each_file_that_it_touches() {
+    let patch = "*** Begin Patch\r\n*** Update File: a b.txt\r\n*** Move to: c.txt\r\n@@\r\n+*** Add File: text\r\n\
+                 *** Delete File: d\r\n*** Add File: 新.txt\r\n*** End Patch";
+    assert_eq!(changed_files("apply_patch", &only("input", patch)), ["a b.txt", "c.txt", "d", "新.txt"]);
+}
+
+#[test]
+fn a_label_keeps_the_limit_whatever_the_task_is_called() {
+    for label in ["Review: a.js", "Review: [plain]", "Review: x [explore]"] {
+        assert_eq!(limit_of(&tagged(label, Access::ReadOnly, false)), Some(Limit::Access(Access::ReadOnly)));
+        assert_eq!(limit_of(&tagged(label, Access::None, false)), Some(Limit::Access(Access::None)));
+        assert!(matches!(limit_of(&tagged(label, Access::Full, true)), Some(Limit::Refused(_))));
+    }
+    assert_eq!(limit_of(&tagged("Review: a.js", Access::Full, false)), None);
+}
+
+#[test]
+fn a_worker_is_warned_of_a_command_that_could_not_be_ended() {
+    let prompt = with_crash_note("Migrate it", "psql -c \"drop\"\nnext", false);
+    assert!(prompt.starts_with("Migrate it\n\n"));
+    assert!(prompt.contains(r#"was "psql -c \"drop\" next". That may still be running."#), "{prompt}");
+}
+
+#[test]
+fn a_complete_host_gets_no_report() {
+    assert_eq!(report(&[]), None);
+    assert_eq!(report(&[Missing::Jobs, Missing::Files]).map(|text| text.lines().count()), Some(3));
+}
