@@ -33,6 +33,8 @@ from_conda() {
     found "$check" "$CONDA/bin"
 }
 
+apt_install() { { apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$@"; } >&2; }
+
 rust_minimum() { sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml; }
 rust_ok() {
   has cargo && at_least "$(rustc --version | cut -d' ' -f2)" "$(rust_minimum)" &&
@@ -103,8 +105,7 @@ chromium_ok() {
 need_chromium() {
   [ -n "${SWARM_CHROMIUM:-}" ] || chromium_ok ||
     { [ "$(id -u)" = 0 ] && has apt-get && say "Installing Chromium with apt-get" &&
-      { apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium; } >&2 &&
-      chromium_ok; } ||
+      apt_install chromium && chromium_ok; } ||
     fail "missing Chromium. Put chromium or google-chrome on PATH, or its path in SWARM_CHROMIUM."
 }
 

@@ -92,15 +92,6 @@ describe.each(hosts)('the plugin on DSH $version', (host) => {
     expect(lastRequest(dsh).tools).not.toContain('swarm_batch')
   })
 
-  test.runIf(host.name === '0.2')('works with the subagent API as later releases document it', async () => {
-    const dsh = await headless(host, {
-      plugins: [plugin('later-host')],
-      script: lead([batch(['a', { item: 'b', type: 'fork' }])], answer),
-    })
-    await dsh.run()
-    expect(lastResult(dsh).summary).toBe('completed: 2')
-  })
-
   test('fails the call on a Rust panic, and the next call works', async () => {
     const dsh = await headless(host, {
       script: lead([batch(['early', 'panics', 'hangs']), batch(2), 'Alive'], (request) => {

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process'
 import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { parseEnvelope } from '../rig/envelope.ts'
@@ -57,3 +58,9 @@ export function runFolders(dsh) {
 }
 
 export const plugin = (name) => join(import.meta.dirname, 'plugins', `${name}.mjs`)
+
+export function commitWorkspace({ workspace }) {
+  for (const args of ['init -q', 'add .', '-c user.name=Test -c user.email=test@example.com commit -qm First']) {
+    execFileSync('git', args.split(' '), { cwd: workspace })
+  }
+}

@@ -63,12 +63,14 @@ export class Home {
   readonly profileDir: string
   /** The installed package. */
   readonly pluginDir: string
-  #root = mkdtempSync(join(scratch(), 'dsh-'))
+  #root: string
   #options: Options
   #processes: DshProcess[] = []
 
   constructor(host: Host, profile: Home['profile'], options: Options) {
     this.host = host
+    if (host.scratch) mkdirSync(host.scratch, { recursive: true })
+    this.#root = mkdtempSync(join(host.scratch ?? scratch(), 'dsh-'))
     this.profile = profile
     this.#options = options
     this.model = new ScriptedModel({ exempt: isLead, ...options })
@@ -130,12 +132,12 @@ export class Home {
   /** Starts the profile. The rig's own rows go in an overlay, which settings never rewrite. */
   protected boot(args: string[], rows: Row[] = [], env = {}) {
     const overlay = join(this.#root, 'overlay.yml')
-    const offline = this.host.outboundRows[this.profile].map((id) => ({ id, disabled: true }))
+    const offline = this.host.disabledRows[this.profile].map((id) => ({ id, disabled: true }))
     writeFileSync(overlay, JSON.stringify([...offline, ...rows]))
-    return this.#spawn(['--profile', this.profile, '--patch', overlay, ...args], env)
+    return this.#spawn(this.host, ['--profile', this.profile, '--patch', overlay, ...args], env)
   }
 
-  #spawn(args: string[], extraEnv = {}) {
+  #spawn({ bin }: Host, args: string[], extraEnv = {}) {
     const env = {
       ...inheritedEnv(),
       // DSH leaves folders in it.
@@ -150,13 +152,13 @@ export class Home {
       ...extraEnv,
       ...this.#options.env,
     }
-    const dsh = new DshProcess(this.host.bin, args, { cwd: this.workspace, env })
+    const dsh = new DshProcess(bin, args, { cwd: this.workspace, env })
     this.#processes.push(dsh)
     return dsh
   }
 
   async #succeed(args: string[]) {
-    const exit = await this.#spawn(args).exited
+    const exit = await this.#spawn(this.host.installer ?? this.host, args).exited
     if (exit.code !== 0) throw new Error(`dsh ${args.join(' ')} failed:\n${exit.stdout}\n${exit.stderr}`)
     return exit
   }

@@ -7,7 +7,7 @@ import { Web } from './web.ts'
 export { until } from '../model/until.ts'
 export { tarball } from './build.ts'
 export { elements, parseEnvelope } from './envelope.ts'
-export { hosts, subagentLimits } from './hosts.ts'
+export { everyRelease, hosts, subagentLimits } from './hosts.ts'
 export { forcedPanicWasm, repository } from './paths.ts'
 export * from './scripts.ts'
 

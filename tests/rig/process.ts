@@ -64,7 +64,10 @@ export class DshProcess {
 
   /** Signals DSH alone. Commands that it started can outlive it, as they do for a user, until `end`. */
   kill(signal: NodeJS.Signals = 'SIGKILL') {
-    if (this.running) {
+    if (this.running && process.platform === 'win32') {
+      // There the wheel's launcher is DSH's parent, and there are no signals.
+      execFileSync('taskkill', ['/f', '/t', '/pid', String(this.pid)])
+    } else if (this.running) {
       const table = processTable()
       const family = [this.pid]
       for (const ancestor of family) {

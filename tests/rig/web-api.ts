@@ -131,3 +131,9 @@ export const connect02: Connect = async (url, listener) => {
     follow: (sessionId) => follow(sessionId, {}, ({ event }) => event && listener.event(sessionId, event)),
   }
 }
+
+/** 0.1.2 has the newer API, with the older name for a command's attachments. */
+export const connect012: Connect = async (url, listener) => {
+  const api = await connect02(url, listener)
+  return { ...api, command: (agentId, line) => api.call('commands/execute', { agentId, line, images: [] }) }
+}

@@ -58,7 +58,7 @@ export class Web extends Home {
   }
 
   async createSession({ preset, cwd = this.workspace, workspaceId }: Place = {}) {
-    const place = workspaceId ? { workspaceId } : { cwd }
+    const place = workspaceId ? { workspaceId } : { cwd: this.host.spell?.(cwd) ?? cwd }
     const { sessionId } = await this.api.session('create', { ...place, agentPreset: preset })
     const session = new Session(this, sessionId)
     this.#sessions.set(sessionId, session)
