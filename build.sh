@@ -35,6 +35,8 @@ case $command in
     echo "$SWARM_TARBALL"
     ;;
   test)
+    # Only the main job is written for these hosts.
+    case $#:${SWARM_HOST:-} in 0:0.1.* | 0:windows) set -- tests/e2e/releases.test.ts ;; esac
     [ $# -gt 0 ] || need_rust linters_ok
     need_hosts ${SWARM_HOST:-}
     need_chromium
