@@ -1,6 +1,6 @@
 // Carries out the core's orders about worktrees.
 
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import { type DriveId, hindered, type Payload } from '../generated/core.js'
 import type { Core } from './core.ts'
 import type { Drives } from './drives.ts'
@@ -9,6 +9,7 @@ import { workspaceOf } from './dsh/sessions.ts'
 import type { Agent, Context } from './dsh/types.ts'
 import { Workspace } from './files/workspace.ts'
 import type { Task } from './git/changes.ts'
+import { layOut } from './git/layout.ts'
 import { findRepository } from './git/repository.ts'
 import type { Base } from './git/worktree.ts'
 import { needsSweeping, Worktrees } from './git/worktrees.ts'
@@ -46,6 +47,7 @@ export class Isolation {
   async checkout(id: DriveId, index: number, key: string) {
     const drive = this.#drive(id)
     const worktrees = await this.#worktrees(drive.lead)
+    if (drive.run.isNew) layOut(dirname(drive.run.folder), drive.run.id)
     return worktrees.checkout({ key, run: drive.run.id, index }, () => {
       const base = this.#bases.get(drive) ?? worktrees.base()
       this.#bases.set(drive, base)

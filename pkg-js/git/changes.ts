@@ -42,12 +42,12 @@ export class Changes {
 
   async save(key: string, base: string, tree: string) {
     const { changes: files, patch } = base === tree ? { changes: [] } : await this.#snapshots.compare(base, tree)
-    if (patch) writeWhole(this.#path(key, 'patch'), patch)
-    writeJson(this.#path(key, 'json'), { base, tree, files } satisfies Change)
+    if (patch) await writeWhole(this.#path(key, 'patch'), patch)
+    await writeJson(this.#path(key, 'json'), { base, tree, files } satisfies Change)
   }
 
   markApplied({ key, run }: Task, change: Change, files: FileChange[]) {
-    writeJson(this.#path(key, 'json'), { ...change, applied: { run, files } } satisfies Change)
+    return writeJson(this.#path(key, 'json'), { ...change, applied: { run, files } } satisfies Change)
   }
 
   /** What the task's row is to say. */

@@ -1,5 +1,5 @@
-import { lstatSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
-import { rm } from 'node:fs/promises'
+import { lstatSync, readFileSync } from 'node:fs'
+import { mkdir, rename, rm, writeFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { codeOf } from '../dsh/messages.ts'
 
@@ -18,10 +18,10 @@ export const readText = (path: string) => unlessMissing(() => readFileSync(path,
 export const readJson = <T>(path: string): T | undefined => JSON.parse(readText(path) ?? 'null') ?? undefined
 
 /** A crash leaves the old content or the new one. */
-export function writeWhole(path: string, content: string | Buffer) {
-  mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
-  writeFileSync(`${path}.part`, content, { mode: 0o600, flush: true })
-  renameSync(`${path}.part`, path)
+export async function writeWhole(path: string, content: string | Buffer) {
+  await mkdir(dirname(path), { recursive: true, mode: 0o700 })
+  await writeFile(`${path}.part`, content, { mode: 0o600, flush: true })
+  await rename(`${path}.part`, path)
 }
 
 export const writeJson = (path: string, value: object) => writeWhole(path, JSON.stringify(value))

@@ -93,22 +93,22 @@ export class Merger {
         return unless(await staging.inspect(step.changes))
       case 'stage':
         await staging.clean()
-        writeJson(this.#plan, { ...plan, files: [] })
+        await writeJson(this.#plan, { ...plan, files: [] })
         await staging.stage(step.changes)
-        writeJson(this.#plan, { ...plan, files: step.changes })
+        await writeJson(this.#plan, { ...plan, files: step.changes })
         break
       case 'swap':
         return unless(staging.swap(step.slot, step.change) ? [] : [step.change.path])
       case 'verify':
         return unless(await staging.verify(step.changes))
       case 'commit':
-        this.#changes.markApplied(plan.task, change, step.changes)
+        await this.#changes.markApplied(plan.task, change, step.changes)
         break
       case 'restore':
         return unless((await staging.restore(step.slot, step.change)) ? [] : [step.change.path])
       case 'clean':
         // A rollback goes by what is in the staging folder, so none may be tried once that is half gone.
-        if (!this.#changes.read(plan.task.key)?.applied) writeJson(this.#plan, { ...plan, files: [] })
+        if (!this.#changes.read(plan.task.key)?.applied) await writeJson(this.#plan, { ...plan, files: [] })
         await staging.clean()
         rmSync(this.#plan, { force: true })
         break

@@ -43,7 +43,7 @@ export class Snapshots {
       await mkdir(draft, { recursive: true, mode: 0o700 })
       const asked = ['init', '--bare', '--template=', `--object-format=${this.repository.objectFormat}`]
       await runGit(asked, { cwd: draft, env: UNCONFIGURED })
-      writeWhole(join(draft, 'info/attributes'), AS_THEY_ARE)
+      await writeWhole(join(draft, 'info/attributes'), AS_THEY_ARE)
       await rename(draft, this.folder).catch((error) => existsSync(this.folder) || Promise.reject(error))
     } finally {
       await remove(draft)

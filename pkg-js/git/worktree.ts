@@ -1,11 +1,12 @@
 // One worker's copy of the project. It is a repository of its own, so workers share no stash, branch or index. The
 // plugin never reads that repository: it tracks the files with an index outside the worker's reach.
 
-import { existsSync, readdirSync, rmSync } from 'node:fs'
+import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs'
 import { cp, mkdir, readdir, rename, writeFile } from 'node:fs/promises'
 import { dirname, join, relative } from 'node:path'
 import { filesBelow, readJson, remove, statsOf, writeJson } from './disk.ts'
 import { entries, fields, SUBMODULE } from './git.ts'
+import { worktreePath } from './layout.ts'
 import { AS_THEY_ARE, type Snapshots } from './snapshots.ts'
 
 /** What a worker starts from. */
@@ -18,7 +19,7 @@ export interface Base {
 }
 
 export class Worktree {
-  /** Holds the worktree, and what the plugin knows of it. */
+  /** Holds what the plugin knows of the worktree. */
   readonly home: string
   readonly folder: string
   readonly index: string
@@ -29,7 +30,7 @@ export class Worktree {
 
   constructor(snapshots: Snapshots, store: string, key: string) {
     this.home = join(store, 'worktrees', key)
-    this.folder = join(this.home, key)
+    this.folder = worktreePath(store, key)
     this.index = join(this.home, 'index')
     this.ignored = join(store, 'ignored', key)
     this.#snapshots = snapshots
@@ -44,10 +45,11 @@ export class Worktree {
   /** Fills it with `tree`, which is the base with any edits that the worker made earlier. */
   async create(base: Base, tree: string) {
     await this.empty()
-    await mkdir(this.folder, { recursive: true })
+    // In one step, so that the folders on the way are not pruned meanwhile.
+    mkdirSync(this.folder, { recursive: true })
     await this.#snapshots.git(['read-tree', '--reset', '-u', tree], this)
     await this.#makeRepository(base)
-    writeJson(this.#state, { base: base.tree })
+    await writeJson(this.#state, { base: base.tree })
   }
 
   async takeBackIgnored() {

@@ -9,6 +9,7 @@ import { describe } from '../dsh/messages.ts'
 import { awaitLock } from '../store/lock.ts'
 import { Changes, firstTaskOf, type Task } from './changes.ts'
 import { readJson, writeJson } from './disk.ts'
+import { prune } from './layout.ts'
 import { hasOpenMerge, Merger } from './merger.ts'
 import { findRepository, listRefs, type Repository, resolveName } from './repository.ts'
 import { Snapshots } from './snapshots.ts'
@@ -166,7 +167,7 @@ export class Worktrees {
     try {
       const owner = join(worktree.home, OWNER)
       if (task.run === firstTaskOf(key).run) rmSync(owner, { force: true })
-      else writeJson(owner, task)
+      else await writeJson(owner, task)
       this.#branches ??= await findBranches(this.#snapshots.repository)
       const commit = this.#branches.get(key)
       if (commit) await importBranch(this.#snapshots, this.#changes, this.#runs.folder, key, commit)
@@ -180,6 +181,7 @@ export class Worktrees {
 
   async #discard(worktree: Worktree, key: string) {
     await worktree.empty()
+    prune(this.#runs.folder, key)
     // Windows does not remove a folder that has an open file in it.
     this.#release(key)
     rmSync(worktree.home, { recursive: true, force: true })

@@ -20,6 +20,7 @@ export class HeldRun {
   readonly id: string
   readonly folder: string
   readonly journal: Journal
+  readonly isNew: boolean
   readonly #unlock: () => void
   isDriven = true
   isClosed = false
@@ -29,6 +30,7 @@ export class HeldRun {
     this.folder = folder
     this.#unlock = unlock
     this.journal = new Journal(join(folder, JOURNAL))
+    this.isNew = this.journal.isEmpty
   }
 
   read() {

@@ -144,6 +144,10 @@ describe.each(hosts)('parallel edits on DSH $version', (host) => {
     expect(statSync(join(dsh.workspace, 'private.sh')).mode & 0o777).toBe(0o700)
     expect(readFileSync(join(rows.builds.ignored_files, 'build/out.o'), 'utf8')).toBe('object\n')
     expect(read(dsh, 'status.txt')).toBe('?? status.txt\n')
+    // The lead's folder, and one for all workers. Each one more slows every start of a session.
+    expect(
+      readdirSync(join(dsh.home, 'sessions'), { withFileTypes: true }).filter((it) => it.isDirectory()),
+    ).toHaveLength(2)
     expect(rows.idle.edits).toBeUndefined()
     expect(readdirSync(dsh.workspace).sort()).toEqual([
       '.git',

@@ -17,6 +17,7 @@ import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { initSync } from '../../generated/core.js'
+import { layOut, worktreePath } from '../../pkg-js/git/layout.ts'
 import { findRepository } from '../../pkg-js/git/repository.ts'
 import { Worktrees } from '../../pkg-js/git/worktrees.ts'
 import { Journal } from '../../pkg-js/store/journal.ts'
@@ -157,6 +158,16 @@ describe('a worktree', () => {
       expect([await worker.merge(), read('a')]).toEqual([APPLIED, 'a\n'])
     },
   )
+
+  test('has a path of its own, which DSH stores with those of the other tasks', async () => {
+    const { store, start, worktrees } = await project({ a: 'a' })
+    layOut(store, 'run-1')
+    const paths = Array.from({ length: 1000 }, (_, index) => `${worktreePath(store, `run-1-${index}`)}/`).sort()
+    expect(paths.filter((path, at) => paths[at + 1]?.startsWith(path))).toEqual([])
+    expect(new Set(paths.map((path) => path.replaceAll('/', '-'))).size).toBe(4)
+    for (const { task } of [await start(), await start(), await start(), await start()]) await worktrees.collect(task)
+    expect(readdirSync(join(store, 'trees/run-1'))).toEqual([])
+  })
 
   test('shares no stash, branch or setting with another', async () => {
     const { start } = await project({ 'a.txt': 'a' })
