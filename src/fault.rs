@@ -54,7 +54,9 @@ impl Failure {
             (_, Some(_)) => Fault::Task,
             ("SERVER" | "TRANSPORT" | "TIMEOUT", None) if !began => Fault::Unanswered,
             ("SERVER" | "TRANSPORT" | "TIMEOUT" | "STREAM_CLOSED" | "PI_AI_ERROR", None) => Fault::Broken,
-            ("MALFORMED_RESPONSE" | "INVALID_RESPONSE" | "EMPTY_RESPONSE", None) => Fault::Broken,
+            ("MALFORMED_RESPONSE" | "INVALID_RESPONSE" | "EMPTY_RESPONSE" | "INVALID_TOOL_ARGUMENTS", None) => {
+                Fault::Broken
+            }
             _ => Fault::Task,
         }
     }

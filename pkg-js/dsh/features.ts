@@ -4,7 +4,8 @@ import { type Missing, reportMissing } from '../../generated/core.js'
 import { canDrive } from './children.ts'
 import { nativeToolsPlugin } from './libraries.ts'
 import { canRelocate } from './relocated.ts'
-import type { Context } from './types.ts'
+import { liveEventsOf } from './sessions.ts'
+import type { Agent, Context } from './types.ts'
 
 export const REQUIRED_SERVICES = ['agents', 'llm', 'subagents', 'systemPrompt', 'tools'] as const
 
@@ -25,7 +26,7 @@ export function fatalGapOf(ctx: Context): Missing | undefined {
   return ctx.get('tools')?.guard ? undefined : 'toolGuard'
 }
 
-export function reportGaps(ctx: Context) {
+export function reportGaps(ctx: Context, { session }: Agent) {
   const fatal = fatalGapOf(ctx)
   if (fatal) return reportMissing([fatal])
   const tools = ctx.get('tools')
@@ -34,6 +35,7 @@ export function reportGaps(ctx: Context) {
     ['nativeTools', tools?.presentAs ?? nativeToolsPlugin],
     ['workerFolder', canRelocate(ctx)],
     ['history', ctx.get('sessionQuery')?.observeSession ?? ctx.get('sessionPersistence')?.inspect],
+    ['sessionLog', liveEventsOf(session)],
     ['files', ctx.get('fs')],
     ['jobs', ctx.get('jobs')?.start],
     ['questions', ctx.get('userQuestions')?.ask],

@@ -2,7 +2,9 @@ import type { History } from '../../generated/core.js'
 import { textOf } from './messages.ts'
 import type { Agent, Context, Session } from './types.ts'
 
-export const eventsOf = (session: Session) => session.snapshotEvents?.() ?? session.events ?? []
+export const liveEventsOf = (session: Session) => session.snapshotEvents?.() ?? session.events
+
+export const eventsOf = (session: Session) => liveEventsOf(session) ?? []
 
 /** Whether a session's workspace can differ from the one in its header. Those releases also track subagent trees. */
 export const movesWorkspaces = (ctx: Context) => Boolean(ctx.get('subagents')?.rootOf)
@@ -27,7 +29,7 @@ export function lostCallOf(session: Session) {
   return last?.type === 'tool/result' ? last.data.message.source.callId : undefined
 }
 
-async function stored(ctx: Context, id: string) {
+export async function stored(ctx: Context, id: string) {
   const observation = await ctx.get('sessionQuery')?.observeSession?.(id, {})
   if (!observation) return ctx.get('sessionPersistence')?.inspect?.(id)
   const { events, header } = observation

@@ -25,7 +25,7 @@ async function reply({ core, ctx, stores }: Swarm, agent: Agent, line: string) {
     core.ask((host) => host.runsInStatus()),
   )
   const status = core.ask((host) => host.status(typedLines(agent), runs, total, store.folder))
-  return [status, reportGaps(ctx)].filter(Boolean).join('\n\n')
+  return [status, reportGaps(ctx, agent)].filter(Boolean).join('\n\n')
 }
 
 /** It does not wait for a swarm, so that it can say why there is none. */
@@ -36,7 +36,7 @@ export function registerCommand(ctx: Context, command: Described, current: () =>
       input: { hint: '<task> | on | off' },
       async handler({ agent, rawInput }) {
         const swarm = current()
-        if (!swarm) return { kind: 'success', text: reportGaps(ctx) ?? '' }
+        if (!swarm) return { kind: 'success', text: reportGaps(ctx, agent) ?? '' }
         const line = `/${command.name}${rawInput}`
         if (swarm.core.ask((host) => host.parseCommand(line)) === 'task')
           agent.followup(message(line, { kind: 'user' }))

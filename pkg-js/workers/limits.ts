@@ -4,8 +4,8 @@ import { realpathSync } from 'node:fs'
 import { type Access, allowedTools, isOffered, limitOf, plainSystemPrompt, toolRefusal } from '../../generated/core.js'
 import { discover } from '../dsh/features.ts'
 import { nativeToolsPlugin, subagentError } from '../dsh/libraries.ts'
-import { eventsOf } from '../dsh/sessions.ts'
-import type { Agent } from '../dsh/types.ts'
+import { liveEventsOf, stored } from '../dsh/sessions.ts'
+import type { Agent, SessionEvent } from '../dsh/types.ts'
 
 export const OUTERMOST = { prepend: true }
 
@@ -38,7 +38,14 @@ export function limitAccess(agent: Agent, access: Access) {
 
 /** For a subagent that no run is starting: DSH's `send_message` and the GUI can both reopen a former worker. */
 export function restoreLimits(agent: Agent) {
-  const descriptor = eventsOf(agent.session).findLast((event) => event.type === 'subagent/descriptor')
+  const events = liveEventsOf(agent.session)
+  // DSH 0.1 would not wait for a promise, but it does show the log.
+  if (events) return applyLabel(agent, events)
+  return stored(agent.ctx, agent.id).then((log) => applyLabel(agent, log?.events ?? []))
+}
+
+function applyLabel(agent: Agent, events: readonly SessionEvent[]) {
+  const descriptor = events.findLast((event) => event.type === 'subagent/descriptor')
   const limit = limitOf(descriptor?.data.label ?? '')
   if (!limit) return
   if ('refused' in limit) throw subagentError(limit.refused)

@@ -226,9 +226,10 @@ export class Workers {
       if (worker.start.role) giveTeamTools(agent, this.#teams, 'role')
       core.send({ workerCreated: { worker: worker.start.worker, agent: agent.id } })
     } else {
-      restoreLimits(agent)
       core.ask((host) => host.checkDescendant(parent))
+      const restored = restoreLimits(agent)
       core.send({ descendantCreated: { agent: agent.id, parent } })
+      return restored
     }
   }
 }

@@ -24,6 +24,10 @@ pub enum Missing {
     WorkerSandbox,
     #[error("It cannot read stored sessions, so a resumed task starts afresh.")]
     History,
+    #[error(
+        "It does not show a live session's log, so /swarm on does not last, and a lead is not told of a run that crashed."
+    )]
+    SessionLog,
     #[error("It has no file service, so items_file, items_glob, output_file and isolation are refused.")]
     Files,
     #[error("It has no job service, so DSH's job tools cannot read or stop a background run.")]

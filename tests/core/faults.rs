@@ -16,6 +16,8 @@ fn faults_are_told_apart_through_both_adapters() {
         ("TRANSPORT", None, "Connection refused", false, Fault::Unanswered),
         ("TRANSPORT", None, "terminated", true, Fault::Broken),
         ("MALFORMED_RESPONSE", None, "Bad JSON", true, Fault::Broken),
+        ("INVALID_TOOL_ARGUMENTS", None, "Bad JSON", true, Fault::Broken),
+        ("CONTENT_REFUSED", None, "Refused", true, Fault::Task),
         ("CONTEXT_WINDOW_EXCEEDED", Some(400), "Too long", false, Fault::Task),
     ] {
         let failure = Failure { code: code.into(), message: message.into(), status, provider_retry_after_ms: None };

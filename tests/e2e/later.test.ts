@@ -7,9 +7,11 @@ import {
   call,
   headless,
   hosts,
+  isLead,
   lead,
   leadLog,
   leadSaw,
+  never,
   parseEnvelope,
   promptsOf,
   roleOf,
@@ -100,6 +102,34 @@ describe.each(hosts.filter(({ name }) => name === '0.2'))('DSH $version, reshape
     expect(parseEnvelope(shared).summary).toBe('completed: 2')
     expect(workerLog(dsh.model)).toHaveLength(2)
     expect((await session.command('/swarm')).text).toContain('sandbox does not follow a worker')
+  })
+
+  test('loses only the features whose API is gone, says which, and still stops and limits workers', async () => {
+    const pending = [batch(['hangs', { item: 'explore', type: 'explore' }])]
+    const dsh = await web(host, {
+      plugins: [plugin('later-host'), plugin('poorer-host')],
+      script(request) {
+        if (isLead(request)) return request.step === 1 ? resumeLastRun()(request) : (pending.shift() ?? 'Noted')
+        if (itemOf(request) === 'hangs') return never()
+        return request.step % 2 ? toolResultsOf(request).at(-1) : write('b.txt')
+      },
+    })
+    const session = await dsh.createSession()
+    // The second Stop meets a reopened worker, for which later releases give no handle.
+    for (const requests of [3, 4]) {
+      await session.send()
+      await dsh.until(() => workerLog(dsh.model).length === requests)
+      await dsh.until(async () => (await session.runningChildren()).length === 1)
+      await session.cancel()
+      await session.turnEnd()
+      await dsh.until(async () => dsh.model.inFlight === 0 && (await session.runningChildren()).length === 0)
+    }
+    pending.push(call('send_message', { agent_id: requestsFor(dsh, 'explore')[0].agentId, message: 'Write it' }))
+    await session.prompt()
+    await dsh.until(() => requestsFor(dsh, 'explore').length === 4)
+    expect(toolResultsOf(requestsFor(dsh, 'explore')[3])).toEqual(Array(2).fill(expect.stringContaining('read-only')))
+    expect(existsSync(join(dsh.workspace, 'b.txt'))).toBe(false)
+    expect((await session.command('/swarm')).text).toMatch(/cannot hide tools.*live session's log.*no job service/s)
   })
 
   test('takes explore workers out of code mode, and refuses them where it cannot', async () => {

@@ -90,6 +90,9 @@ describe.each(hosts)('the plugin on DSH $version', (host) => {
     expect({ code, stdout }).toEqual({ code: 0, stdout: 'Fine\n' })
     expect(stderr).toContain('the plugin is off')
     expect(lastRequest(dsh).tools).not.toContain('swarm_batch')
+
+    const gui = await web(host, { plugins: [plugin('foreign-host')], rows: [{ id: 'swarm', inject: ['foreignHost'] }] })
+    expect((await (await gui.createSession()).command('/swarm go')).text).toContain('the plugin is off')
   })
 
   test('fails the call on a Rust panic, and the next call works', async () => {

@@ -8,7 +8,9 @@ export function settingsTests(gui: Gui) {
   const { dsh } = gui
 
   async function openForm(page: Page) {
-    const steps = dsh.host.name === '0.1' ? ['Settings', 'Plugins', /^Swarm/] : ['Plugins', 'View dsh-swarm-wasm']
+    const steps = dsh.host.name.startsWith('0.1')
+      ? ['Settings', 'Plugins', /^Swarm/]
+      : ['Plugins', 'View dsh-swarm-wasm']
     for (const name of steps) await page.getByRole('button', { name }).click()
     const form = page.getByRole('form', { name: 'Swarm' })
     const save = async () => {

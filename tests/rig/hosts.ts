@@ -96,7 +96,7 @@ const between = (name: '0.1.2' | '0.1.5', defaultModel: string, connect: Connect
   defaultModel,
   codeMode: 'ptc',
   disabledRows: { headless: disabled01, web: disabled01 },
-  webEnv: requiring('readdir-hook.cjs'),
+  webEnv: requiring('wheel-hook.cjs'),
   connect,
 })
 
