@@ -148,7 +148,7 @@ export class Home {
       DSH_PERMISSION_MODE: this.#options.permission ?? 'danger-full-access',
       DSH_TOOLS_MODE: this.#options.toolsMode,
       DEEPSEEK_BASE_URL: this.model.url,
-      DEEPSEEK_API_KEY: 'scripted',
+      DEEPSEEK_API_KEY: 'no-key-is-needed',
       ...extraEnv,
       ...this.#options.env,
     }
