@@ -16,7 +16,14 @@ usage() {
 END
 }
 
+# tsort fails on a cycle among the modules of src/. Biome does the same for TypeScript.
+check_imports() {
+  if grep -rnE 'crate::\{|super::super' src; then fail "name one module in each import from crate::"; fi
+  grep -roE 'crate::[a-z_]+' src/*/ | sed -E 's|^src/+([a-z_]+)/.*crate::|\1 |' | tsort >/dev/null
+}
+
 lint_and_test_sources() {
+  check_imports
   cargo fmt --check
   cargo clippy --locked --all-targets --all-features -- -D warnings
   cargo clippy --locked --lib --target $WASM_TARGET -- -D warnings

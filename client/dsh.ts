@@ -13,6 +13,8 @@ export interface Content {
 /** A tool call as a view gets it. It has `kind` once it has returned. */
 export interface CallBlock {
   kind?: string
+  /** Of its result, once it has one. */
+  time?: number
   argsRaw?: string
   call?: { argsRaw: string } | null
   content?: Content[]
@@ -28,6 +30,7 @@ export interface SlotProps {
 export interface ChatEvent {
   type: string
   seq: number
+  time?: number
   data: {
     name?: string
     callId?: string

@@ -2,7 +2,7 @@
 
 import { useEffect, useState, useSyncExternalStore } from 'react'
 import { Viewer } from '../generated/core.js'
-import type { Listed, Order } from '../pkg-js/web/protocol.ts'
+import type { ControlRequest, Listed } from '../pkg-js/web/protocol.ts'
 import { claimStream } from './pages.ts'
 import { describe, linesOf, request, urlOf } from './request.ts'
 
@@ -67,9 +67,9 @@ export class Store {
     return urlOf(base + route, [['session', this.#session], ...query])
   }
 
-  async order(run: string, control: Order['control']) {
-    const order: Order = { session: this.#session, run, control }
-    await request(urlOf(`${base}control`), order).finally(() => this.refresh())
+  async send(run: string, control: ControlRequest['control']) {
+    const sent: ControlRequest = { session: this.#session, run, control }
+    await request(urlOf(`${base}control`), sent).finally(() => this.refresh())
   }
 
   get isUnused() {

@@ -1,15 +1,23 @@
-// From a call to its digest: gathers what the core needs to know, locks the run, drives it and reports.
+// From a call to its digest: gathers what the core needs to know, locks the run, opens it and reports.
 
-import { type Call, hindered, type Needs, type Output, type Saved } from '../generated/core.js'
-import { now } from './core.ts'
+import {
+  BatchCall,
+  type Call,
+  type Check,
+  type Engine,
+  hostError,
+  type Needs,
+  type RunHandle,
+  requireConsent,
+} from '../generated/core.js'
 import { describeCall } from './dsh/calls.ts'
-import { describe } from './dsh/messages.ts'
 import { askUser } from './dsh/questions.ts'
 import { workspaceOf } from './dsh/sessions.ts'
 import type { Agent, Context } from './dsh/types.ts'
-import { claim, sha256, writeOutput } from './files/output-file.ts'
+import { claim } from './files/output-file.ts'
 import { Workspace } from './files/workspace.ts'
-import { type HeldRun, newRunId } from './store/store.ts'
+import { report } from './report.ts'
+import { newRunId } from './store/store.ts'
 import type { Swarm } from './swarm.ts'
 
 export interface Request {
@@ -25,48 +33,57 @@ export interface Request {
 
 export interface Batch {
   runId: string
+  /** Whether the call should return at once. */
+  inBackground: boolean
   digest: Promise<string>
 }
 
 /** Resolves once the run is under way. A refusal is thrown. */
 export async function openBatch(swarm: Swarm, request: Request): Promise<Batch> {
-  const { ctx, core, drives } = swarm
+  const { ctx, core, runs } = swarm
   const { lead, callId, args, only, signal } = request
   const store = swarm.stores.of(workspaceOf(lead))
-  const needs = core.ask((host) => host.needs(args))
+  const batch = core.ask(() => new BatchCall(args))
+  const needs = core.ask((engine) => batch.needs(engine))
   await checkSchemas(needs.schemas)
-  const described = await describeCall(ctx, lead, callId, args, { ...needs, newRun: newRunId() })
+  const described = await describeCall(ctx, lead, callId, null, { ...needs, newRun: newRunId() })
   const call = { ...described, only, ...(await readItems(ctx, request, needs)) }
 
-  let run = needs.run && store.has(needs.run) ? store.take(needs.run) : undefined
+  let taken = needs.run && store.has(needs.run) ? store.take(needs.run) : undefined
   try {
-    const journals = (run ? [run.read()] : await store.mentioning(needs.phrases)).map((stored) => stored.journal)
-    const { confirmation, output, isolated } = core.ask((host) => host.check(call, journals))
-    if (output) await claim(core, new Workspace(ctx, lead), output)
-    if (isolated) await swarm.isolation.require(lead)
-    if (confirmation) {
-      const answer = await askUser(ctx, lead, confirmation.question, signal)
-      core.ask((host) => host.requireConsent(confirmation.tasks, answer))
-    }
-    run ??= store.take(call.newRun)
-    const held = run
-    const { closed } = drives.open(lead, held, (host, drive) => host.open(now(), drive, call, journals), request)
-    const digest = closed.then(async (crash) => {
-      const text = await report(swarm, lead, held, output)
+    const resumed = taken && (await store.read(taken.id))
+    for await (const run of resumed ? [resumed] : store.withWorkers(needs.agents)) core.ask(() => batch.add(run))
+    const { checks, output, inBackground } = core.ask((engine) => batch.plan(engine, call))
+    for (const check of checks) await pass(swarm, request, check)
+    taken ??= store.take(call.newRun)
+    const held = taken
+    const enter = (engine: Engine, handle: RunHandle) => engine.open(Date.now(), handle, batch, store.file(held.id))
+    const digest = runs.open({ lead, store, held }, enter, signal).closed.then(async (crash) => {
+      const text = await report(swarm, { lead, store, held }, output)
       if (crash) throw new Error(`${crash}\n${text}`)
       return text
     })
-    return { runId: held.id, digest: swarm.track(digest.finally(() => store.release(held))) }
+    return { runId: held.id, inBackground, digest: swarm.track(digest.finally(() => store.release(held))) }
   } catch (error) {
-    if (run) store.release(run)
+    if (taken) store.release(taken)
     throw error
+  }
+}
+
+/** Throws why the call may not start. */
+async function pass({ ctx, core, isolation }: Swarm, { lead, signal }: Request, check: Check) {
+  if ('output' in check) await claim(core, new Workspace(ctx, lead), check.output)
+  else if ('repository' in check) await isolation.require(lead)
+  else {
+    const answer = await askUser(ctx, lead, check.consent.question, signal)
+    core.ask(() => requireConsent(check.consent.tasks, answer))
   }
 }
 
 async function checkSchemas(schemas: string[]) {
   for (const schema of schemas) {
     const badSchema = await (await import('./validator.ts')).problemOf(schema)
-    if (badSchema) throw hindered({ badSchema })
+    if (badSchema) throw hostError({ badSchema })
   }
 }
 
@@ -75,31 +92,4 @@ async function readItems(ctx: Context, { lead, signal }: Request, needs: Needs):
   if (!needs.glob) return {}
   const { glob } = await import('./files/glob.ts')
   return { globbed: await glob(new Workspace(ctx, lead), needs.glob, needs.maxFiles, signal) }
-}
-
-const saved = (writing: Promise<string>): Promise<Saved> =>
-  writing.then(
-    (at) => ({ at }),
-    (error) => ({ failed: describe(error) }),
-  )
-
-/** All is made from the journal once that is on disk, so nothing is reported that could still be lost. */
-async function report({ ctx, core }: Swarm, lead: Agent, run: HeldRun, output: Output | undefined) {
-  const { journal } = run
-  if (journal.problem) journal.retry()
-  await journal.sync()
-  const stored = { ...run.read(), isAttended: false }
-  const write = async (output: Output) => {
-    const content = core.ask((host) => host.outputFile(stored, output.path))
-    // Journalled first, so that a crash cannot leave a file of ours that a resume takes for the user's.
-    journal.append(core.ask((host) => host.outputLine(now(), sha256(content))))
-    return writeOutput(core, new Workspace(ctx, lead), output, content)
-  }
-  const files = {
-    results: journal.problem
-      ? { failed: journal.problem }
-      : await saved(run.writeResults(core.ask((host) => host.resultsFile(stored)))),
-    output: output && (await saved(write(output))),
-  }
-  return core.ask((host) => host.digest(stored, files))
 }

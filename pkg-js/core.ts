@@ -5,31 +5,35 @@ import { availableParallelism } from 'node:os'
 import {
   __wbg_reset_state,
   type Callbacks,
+  Engine,
   type Event,
-  Host,
   initSync,
+  onLog,
   onPanic,
   type Surface,
   surface,
 } from '../generated/core.js'
 import { describe } from './dsh/messages.ts'
+import type { Context } from './dsh/types.ts'
 
 let panic: string | undefined
-const hearPanics = () =>
+let logger: Context['logger'] | undefined
+
+function listen() {
   onPanic((message) => {
     panic = message
   })
+  onLog((message, isError) => logger?.[isError ? 'warn' : 'debug']('swarm: %s', message))
+}
 
-export function loadWasm() {
+export function loadWasm(ctx: Context) {
+  logger = ctx.logger
   initSync({ module: readFileSync(new URL('./core.wasm', import.meta.url)) })
-  hearPanics()
+  listen()
 }
 
 /** Throws on a wrong setting. Gives nothing when the plugin is switched off. */
 export const surfaceOf = (settings: unknown): Surface | undefined => surface(settings)
-
-/** Close to the wall clock, but never set back. */
-export const now = () => performance.timeOrigin + performance.now()
 
 const LONGEST_TIMEOUT = 2 ** 31 - 1
 
@@ -37,7 +41,7 @@ export class Core {
   #settings: unknown
   readonly #callbacks: Callbacks
   readonly #onCrash: (cause: string) => void
-  #host: Host
+  #engine: Engine
   #timer: NodeJS.Timeout | undefined
   #isBusy = false
   readonly #queue: Event[] = []
@@ -46,11 +50,11 @@ export class Core {
     this.#settings = settings
     this.#callbacks = { ...callbacks, setTimer: ({ at }) => this.#setTimer(at) }
     this.#onCrash = onCrash
-    this.#host = this.#newHost()
+    this.#engine = this.#newEngine()
   }
 
   configure(settings: unknown) {
-    this.ask((host) => host.configure(settings))
+    this.ask((engine) => engine.configure(settings))
     this.#settings = settings
     this.send({ timer: {} })
   }
@@ -62,10 +66,10 @@ export class Core {
   }
 
   /** A refusal or a trap is thrown to the caller. Not for use inside a callback. */
-  ask<T>(question: (host: Host) => T): T {
+  ask<T>(question: (engine: Engine) => T): T {
     this.#isBusy = true
     try {
-      return question(this.#host)
+      return question(this.#engine)
     } catch (error) {
       throw error instanceof WebAssembly.RuntimeError || error instanceof RangeError ? this.#crash(error) : error
     } finally {
@@ -82,7 +86,7 @@ export class Core {
     if (this.#isBusy) return
     this.#isBusy = true
     try {
-      for (let event = this.#queue.shift(); event; event = this.#queue.shift()) this.#host.handle(now(), event)
+      for (let event = this.#queue.shift(); event; event = this.#queue.shift()) this.#engine.handle(Date.now(), event)
     } catch (error) {
       this.#crash(error)
     } finally {
@@ -96,20 +100,23 @@ export class Core {
     panic = undefined
     this.#setTimer()
     __wbg_reset_state()
-    hearPanics()
-    this.#host = this.#newHost()
+    listen()
+    this.#engine = this.#newEngine()
     this.#onCrash(cause)
     this.#queue.length = 0
     return new Error(cause)
   }
 
-  #newHost() {
-    return new Host(this.#settings, availableParallelism(), this.#callbacks)
+  #newEngine() {
+    return new Engine(this.#settings, availableParallelism(), this.#callbacks)
   }
 
   #setTimer(at?: number) {
     clearTimeout(this.#timer)
     if (at === undefined) return
-    this.#timer = setTimeout(() => this.send({ timer: {} }), Math.min(Math.max(at - now(), 0) + 1, LONGEST_TIMEOUT))
+    this.#timer = setTimeout(
+      () => this.send({ timer: {} }),
+      Math.min(Math.max(at - Date.now(), 0) + 1, LONGEST_TIMEOUT),
+    )
   }
 }

@@ -21,7 +21,7 @@ export { Config } from './dsh/settings.ts'
 export const name = 'swarm'
 
 export function apply(ctx: Context, config?: object) {
-  loadWasm()
+  loadWasm(ctx)
   let settings: unknown
   let surface: Surface | undefined
   let swarm: Swarm | undefined

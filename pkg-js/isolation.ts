@@ -1,9 +1,8 @@
-// Carries out the core's orders about worktrees.
+// Carries out the worktree operations that the core asks for.
 
 import { dirname, join } from 'node:path'
-import { type DriveId, hindered, type Payload } from '../generated/core.js'
+import { hostError, type Payload, type RunHandle } from '../generated/core.js'
 import type { Core } from './core.ts'
-import type { Drives } from './drives.ts'
 import { describe } from './dsh/messages.ts'
 import { workspaceOf } from './dsh/sessions.ts'
 import type { Agent, Context } from './dsh/types.ts'
@@ -13,12 +12,13 @@ import { layOut } from './git/layout.ts'
 import { findRepository } from './git/repository.ts'
 import type { Base } from './git/worktree.ts'
 import { needsSweeping, Worktrees } from './git/worktrees.ts'
+import type { ActiveRuns } from './runs.ts'
 import type { Stores } from './store/store.ts'
 
 export class Isolation {
   readonly #ctx: Context
   readonly #core: () => Core
-  readonly #drives: Drives
+  readonly #runs: ActiveRuns
   readonly #stores: Stores
   /** By the folder of a workspace's runs. */
   readonly #opened = new Map<string, Promise<Worktrees>>()
@@ -26,10 +26,10 @@ export class Isolation {
   readonly #bases = new WeakMap<object, Promise<Base>>()
   #isClosed = false
 
-  constructor(ctx: Context, core: () => Core, drives: Drives, stores: Stores) {
+  constructor(ctx: Context, core: () => Core, runs: ActiveRuns, stores: Stores) {
     this.#ctx = ctx
     this.#core = core
-    this.#drives = drives
+    this.#runs = runs
     this.#stores = stores
   }
 
@@ -44,36 +44,36 @@ export class Isolation {
   }
 
   /** Gives the worker's directory. */
-  async checkout(id: DriveId, index: number, key: string) {
-    const drive = this.#drive(id)
-    const worktrees = await this.#worktrees(drive.lead)
-    if (drive.run.isNew) layOut(dirname(drive.run.folder), drive.run.id)
-    return worktrees.checkout({ key, run: drive.run.id, index }, () => {
-      const base = this.#bases.get(drive) ?? worktrees.base()
-      this.#bases.set(drive, base)
+  async checkout(id: RunHandle, index: number, key: string) {
+    const run = this.#run(id)
+    const worktrees = await this.#worktrees(run.lead)
+    if (run.held.isNew) layOut(dirname(run.held.folder), run.held.id)
+    return worktrees.checkout({ key, run: run.held.id, index }, () => {
+      const base = this.#bases.get(run) ?? worktrees.base()
+      this.#bases.set(run, base)
       return base.catch((error) => {
-        this.#bases.delete(drive)
+        this.#bases.delete(run)
         throw error
       })
     })
   }
 
-  async collect(order: Payload<'collect'>) {
-    const { drive, task } = order
-    const edits = await this.#carryOut(order, (worktrees, task) => worktrees.collect(task)).catch((error) => ({
+  async collect(effect: Payload<'collect'>) {
+    const { run, task } = effect
+    const edits = await this.#carryOut(effect, (worktrees, task) => worktrees.collect(task)).catch((error) => ({
       files: [],
       problem: describe(error),
     }))
-    this.#core().send({ collected: { drive, task, edits } })
+    this.#core().send({ collected: { run, task, edits } })
   }
 
-  async merge(order: Payload<'merge'>) {
-    const { drive, task } = order
-    const { conflicts, problem } = await this.#carryOut(order, (worktrees, task) => {
-      this.#requireWritable(this.#drive(drive).lead)
+  async merge(effect: Payload<'merge'>) {
+    const { run, task } = effect
+    const { conflicts, problem } = await this.#carryOut(effect, (worktrees, task) => {
+      this.#requireWritable(this.#run(run).lead)
       return worktrees.merge(task)
     }).catch((error) => ({ conflicts: [], problem: describe(error) }))
-    this.#core().send({ merged: { drive, task, conflicts, problem } })
+    this.#core().send({ merged: { run, task, conflicts, problem } })
   }
 
   /** Once this resolves, nothing more is written, and another instance may take over the worktrees. */
@@ -82,19 +82,19 @@ export class Isolation {
     await Promise.allSettled([...this.#opened.values()].map(async (opened) => (await opened).close()))
   }
 
-  async #carryOut<T>(order: Payload<'merge'>, operation: (worktrees: Worktrees, task: Task) => Promise<T>) {
-    const { lead, run } = this.#drive(order.drive)
-    return operation(await this.#worktrees(lead), { key: order.key, run: run.id, index: order.task })
+  async #carryOut<T>(effect: Payload<'merge'>, operation: (worktrees: Worktrees, task: Task) => Promise<T>) {
+    const { lead, held } = this.#run(effect.run)
+    return operation(await this.#worktrees(lead), { key: effect.key, run: held.id, index: effect.task })
   }
 
-  #drive(id: DriveId) {
-    const drive = this.#drives.get(id)
-    if (!drive) throw new Error('its run has ended')
-    return drive
+  #run(id: RunHandle) {
+    const run = this.#runs.get(id)
+    if (!run) throw new Error('its run has ended')
+    return run
   }
 
   #requireWritable(lead: Agent) {
-    if (new Workspace(this.#ctx, lead).isReadOnly) throw hindered('readOnly')
+    if (new Workspace(this.#ctx, lead).isReadOnly) throw hostError('readOnly')
   }
 
   #worktrees(lead: Agent) {
@@ -105,9 +105,11 @@ export class Isolation {
       return new Worktrees(repository, {
         folder: store.folder,
         mergeLock: join(this.#stores.of(repository.top).folder, 'merge.lock'),
-        isDriven: (run) => store.isDriven(run),
+        isActive: (run) => store.isActive(run),
         amend: ({ run, index }, edits) =>
-          store.amend(run, (stored) => this.#core().ask((host) => host.amendmentLine(stored, index, edits))),
+          store
+            .amend(run, (stored) => this.#core().ask(() => stored.amendmentLine(index, edits)))
+            .catch((error) => this.#ctx.logger.warn(`swarm: ${describe(error)}`)),
       })
     }
     const opened = this.#opened.get(store.folder) ?? open()

@@ -1,15 +1,12 @@
 // Finds the files that change while workers share the user's tree, also where a shell command changes them.
 
-import { writeFile } from 'node:fs/promises'
-import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { DriveId, Start, Writer } from '../generated/core.js'
-import { type Core, now } from './core.ts'
-import type { Drives } from './drives.ts'
+import { type RunHandle, type Start, type Writer, writing } from '../generated/core.js'
+import type { Core } from './core.ts'
 import { workspaceOf } from './dsh/sessions.ts'
 import type { Context } from './dsh/types.ts'
 import { listFiles } from './git/repository.ts'
-import type { HeldRun } from './store/store.ts'
+import type { ActiveRuns } from './runs.ts'
 
 /** A tree that takes longer than this to list is not watched. */
 const PATIENCE_MS = 10_000
@@ -26,7 +23,7 @@ class Watch {
   /** Resolves once the files' first state is known. */
   readonly ready: Promise<unknown>
   readonly #core: Core
-  readonly #run: HeldRun
+  readonly #run: RunHandle
   readonly #survey: () => Promise<Map<string, string> | undefined>
   readonly #finishing = new AbortController()
   /** The calls since the last survey, each with whether it has ended. */
@@ -35,9 +32,8 @@ class Watch {
   #files: Map<string, string> | undefined
   #turn: Promise<unknown>
   #isDue = false
-  #hasChanges = false
 
-  constructor(core: Core, run: HeldRun, folder: string, signal: AbortSignal) {
+  constructor(core: Core, run: RunHandle, folder: string, signal: AbortSignal) {
     this.#core = core
     this.#run = run
     this.#survey = () => survey(folder, signal).catch(() => undefined)
@@ -56,13 +52,14 @@ class Watch {
     if (writer.isCommand) this.#schedule()
   }
 
+  abandon() {
+    this.#files = undefined
+  }
+
   async finish() {
     this.#finishing.abort()
     this.#schedule()
     await this.#turn
-    if (!this.#hasChanges || this.#run.isClosed) return
-    const list = this.#core.ask((host) => host.changedList(this.#run.read()))
-    await writeFile(join(this.#run.folder, 'changed.txt'), list, { mode: 0o600 })
   }
 
   #schedule() {
@@ -71,9 +68,9 @@ class Watch {
     this.#turn = this.#turn
       .then(async () => {
         this.#isDue = false
-        const start = now()
+        const start = performance.now()
         await this.#compare()
-        await sleep((now() - start) * REST, undefined, { signal: this.#finishing.signal })
+        await sleep((performance.now() - start) * REST, undefined, { signal: this.#finishing.signal })
       })
       .catch(() => 'The run is finishing.')
   }
@@ -82,12 +79,11 @@ class Watch {
     const before = this.#files
     const ended = [...this.#writers].filter(([, hasEnded]) => hasEnded)
     const after = before && (await this.#survey())
-    if (!after) return
+    if (!after || !this.#files) return
     const all = new Set([...before.keys(), ...after.keys()])
     const paths = [...all].filter((path) => before.get(path) !== after.get(path))
-    const lines = this.#core.ask((host) => host.changedLines(now(), paths, [...this.#writers.keys()]))
-    if (lines) this.#run.journal.append(lines)
-    this.#hasChanges ||= paths.length > 0
+    if (paths.length > 0)
+      this.#core.send({ treeChanged: { run: this.#run, paths, writers: [...this.#writers.keys()] } })
     this.#files = after
     for (const [writer] of ended) this.#writers.delete(writer)
   }
@@ -95,27 +91,27 @@ class Watch {
 
 export class SharedTree {
   readonly #core: () => Core
-  readonly #drives: Drives
-  readonly #watches = new Map<DriveId, Watch>()
+  readonly #runs: ActiveRuns
+  readonly #watches = new Map<RunHandle, Watch>()
   readonly #closing = new AbortController()
 
-  constructor(core: () => Core, drives: Drives) {
+  constructor(core: () => Core, runs: ActiveRuns) {
     this.#core = core
-    this.#drives = drives
+    this.#runs = runs
   }
 
   /** A batch is watched from the start of its first worker that can write there. */
-  workerStarting({ drive: id, access, worktree, role }: Start) {
-    const drive = this.#drives.get(id)
-    if (!drive || access !== 'full' || worktree || role || this.#watches.has(id)) return
-    this.#watches.set(id, new Watch(this.#core(), drive.run, workspaceOf(drive.lead), this.#closing.signal))
+  workerStarting({ run: id, access, worktree, role }: Start) {
+    const run = this.#runs.get(id)
+    if (!run || access !== 'full' || worktree || role || this.#watches.has(id)) return
+    this.#watches.set(id, new Watch(this.#core(), id, workspaceOf(run.lead), this.#closing.signal))
   }
 
   listen(ctx: Context) {
     return ctx.on('tools/execute', async ({ agent, name, arguments: args }, next) => {
       if (!agent || this.#watches.size === 0) return next()
-      const { writers } = this.#core().ask((host) => host.writing(agent.id, name, args))
-      const watched = writers.map(([drive, writer]) => ({ watch: this.#watches.get(drive), writer }))
+      const { writers } = this.#core().ask((engine) => writing(engine, agent.id, name, args))
+      const watched = writers.map(([run, writer]) => ({ watch: this.#watches.get(run), writer }))
       for (const { watch, writer } of watched) await watch?.ready.then(() => watch.begin(writer))
       try {
         return await next()
@@ -126,10 +122,16 @@ export class SharedTree {
   }
 
   /** Takes a last look, so that the run's result has every change. */
-  async finish(drive: DriveId) {
-    const watch = this.#watches.get(drive)
-    this.#watches.delete(drive)
+  async finish(run: RunHandle) {
+    const watch = this.#watches.get(run)
+    this.#watches.delete(run)
     await watch?.finish().catch(() => 'The journal has the same list.')
+  }
+
+  /** After a crash. The new core does not know these runs. */
+  abandon() {
+    for (const watch of this.#watches.values()) watch.abandon()
+    this.#watches.clear()
   }
 
   close() {

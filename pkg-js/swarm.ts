@@ -1,9 +1,9 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises'
 import { Background } from './background.ts'
 import { Core } from './core.ts'
-import { Drives } from './drives.ts'
 import type { Context, Disposer } from './dsh/types.ts'
 import { Isolation } from './isolation.ts'
+import { ActiveRuns } from './runs.ts'
 import { SharedTree } from './shared-tree.ts'
 import { Stores } from './store/store.ts'
 import { wake } from './teams/mail.ts'
@@ -20,7 +20,7 @@ const UNLOAD_PATIENCE_MS = 4000
 /** The core, with its callbacks wired to DSH and the disk. */
 export class Swarm {
   readonly core: Core
-  readonly drives: Drives
+  readonly runs: ActiveRuns
   readonly stores: Stores
   readonly background: Background
   readonly teams: Teams
@@ -36,16 +36,16 @@ export class Swarm {
   constructor(ctx: Context, home: string, settings: unknown) {
     const core = () => this.core
     const tickets = this.#tickets
-    const drives = new Drives(core)
-    this.stores = new Stores(home)
-    this.isolation = new Isolation(ctx, core, drives, this.stores)
-    this.#sharedTree = new SharedTree(core, drives)
+    const runs = new ActiveRuns(core)
+    this.stores = new Stores(home, core)
+    this.isolation = new Isolation(ctx, core, runs, this.stores)
+    this.#sharedTree = new SharedTree(core, runs)
     const teams = new Teams(ctx, this, tickets)
-    const workers = new Workers(ctx, core, drives, teams, this.isolation)
+    const workers = new Workers(ctx, core, runs, teams, this.isolation)
     const requests = new Requests(ctx, core, tickets, workers)
     const callbacks: ConstructorParameters<typeof Core>[1] = {
-      append: (effect) => drives.append(effect),
-      reply: (effect) => void this.#sharedTree.finish(effect.drive).then(() => drives.reply(effect)),
+      append: (effect) => runs.append(effect),
+      closed: ({ run }) => void this.#sharedTree.finish(run).then(() => runs.close(run)),
       inspect: (effect) => workers.inspect(effect),
       start: (effect) => {
         this.#sharedTree.workerStarting(effect)
@@ -57,7 +57,7 @@ export class Swarm {
       check: (effect) => void workers.check(effect),
       collect: (effect) => void this.isolation.collect(effect),
       merge: (effect) => void this.isolation.merge(effect),
-      admit: ({ ticket }) => tickets.admit(ticket),
+      admit: ({ ticket, lastTurn }) => tickets.admit(ticket, lastTurn),
       cut: (effect) => requests.cut(effect),
       judge: (effect) => requests.judge(effect),
       return: (effect) => teams.return(effect),
@@ -67,13 +67,15 @@ export class Swarm {
     }
     this.core = new Core(settings, callbacks, (cause) => {
       ctx.logger.warn(cause)
+      this.stores.forgetFolds()
+      this.#sharedTree.abandon()
       workers.abandon()
       tickets.releaseAll()
-      drives.abandon(cause)
+      runs.abandon(cause)
       teams.abandon(cause)
     })
     this.ctx = ctx
-    this.drives = drives
+    this.runs = runs
     this.teams = teams
     this.#workers = workers
     this.#requests = requests

@@ -1,25 +1,25 @@
-//! The core of dsh-swarm-wasm. It does no I/O and reads no clock.
+//! The core of dsh-swarm-wasm. It reads no clock, and does no I/O but through what its host lends it.
 //!
-//! A call becomes a plan in [`batch`]. The [`engine`] drives that plan, passing every model request through a [`gate`]
-//! and writing what happens to the [`journal`]. [`report`] turns the journal's fold into text for the lead.
+//! A call becomes a [`plan`]. The [`engine`] runs that plan, passing every model request through a [`gate`] and writing
+//! what happens to the [`journal`]. The journal's fold becomes [`text`] for a model and a [`view`] for the user.
+//! Imports between these modules run one way; docs/architecture.md gives the order.
 
-pub mod batch;
+/// For a state that the code rules out. A debug build fails, and a release logs it and goes on.
+macro_rules! impossible {
+    ($($message:tt)*) => {{
+        log::error!($($message)*);
+        debug_assert!(false, $($message)*);
+    }};
+}
+
+pub mod answer;
 pub mod edits;
 pub mod engine;
-pub mod fault;
 pub mod gate;
 pub mod journal;
-pub mod model;
-pub mod nesting;
-pub mod report;
-pub mod settings;
-pub mod team;
-pub mod tools;
+pub mod plan;
+pub mod text;
+pub mod types;
 pub mod view;
 #[cfg(target_arch = "wasm32")]
 mod wasm;
-mod whole;
-
-/// A point in time or a duration, in milliseconds. Time never runs backwards.
-#[tsify::declare]
-pub type Millis = u64;

@@ -38,7 +38,7 @@ async function stage({ dsh, context, workspaceId }: Bench, tasks: number, durati
   const finish = async () => {
     gate.resolve()
     await session.turnEnd()
-    await page.locator('[data-mood="completed"]').waitFor()
+    await page.locator('[data-run-status="completed"]').waitFor()
   }
   return { page, finish, idleStreams, bytesPerTask: () => stream.bytes() / tasks }
 }
@@ -57,7 +57,7 @@ async function smallRun(bench: Bench) {
 }
 
 async function browse(page: Page) {
-  await page.locator('[data-mood="completed"]').waitFor()
+  await page.locator('[data-run-status="completed"]').waitFor()
   for (const _ of ['list', 'timeline']) {
     await page.locator('.swarm-list').hover()
     for (let turn = 0; turn < 30; turn++) await page.mouse.wheel(0, 700)

@@ -13,8 +13,8 @@ const CUT_OFF = ['TOOL_OUTCOME_UNKNOWN', 'ABORTED']
 export interface CallProps extends SlotProps {
   ctx: Context
   callId: string
-  /** Absent until the call returns. */
-  result?: string
+  /** When the call returned, if it has. */
+  ended?: number
   plain(problem?: string, retry?: () => void): ReactNode
 }
 
@@ -30,7 +30,7 @@ function Call({ block, ...props }: { ctx: Context; callId: string; block: CallBl
   const isRefused = result !== undefined && !result.includes('<run id=') && !CUT_OFF.includes(block.error?.code ?? '')
   const waiting = t(result === undefined ? 'starting' : 'loading')
   const plain: CallProps['plain'] = (problem, retry) => (
-    <section className="swarm swarm-card" aria-label={title} data-mood={isRefused ? 'refused' : 'plain'}>
+    <section className="swarm swarm-card" aria-label={title} data-run-status={isRefused ? 'refused' : 'plain'}>
       <Heading title={title}>{isRefused ? t('refused') : problem ? t('plain') : waiting}</Heading>
       {problem && (
         <Notice tone="warn" action={retry && { label: t('tryAgain'), run: retry }}>
@@ -44,7 +44,7 @@ function Call({ block, ...props }: { ctx: Context; callId: string; block: CallBl
   if (isRefused || (args === undefined && result === undefined)) return plain()
   return (
     <Boundary fallback={plain}>
-      <Live {...props} result={result} plain={plain} />
+      <Live {...props} ended={block.kind ? (block.time ?? Number.MAX_SAFE_INTEGER) : undefined} plain={plain} />
     </Boundary>
   )
 }

@@ -57,9 +57,9 @@ const chatNode = (tool: string, started: Set<string>) => ({
     started.add(callId)
     return { callId, block: { argsRaw: data.arguments } }
   },
-  update: ({ state }: { state: Shown }, { event: { data } }: Match): Shown => ({
+  update: ({ state }: { state: Shown }, { event: { data, time } }: Match): Shown => ({
     ...state,
-    block: { ...state.block, kind: 'tool-result', content: data.message?.content, error: data.error },
+    block: { ...state.block, kind: 'tool-result', time, content: data.message?.content, error: data.error },
   }),
   buildViewNode: ({ key, id, state, start }: { key: string; id: string; state: Shown; start?: Match }) =>
     start

@@ -17,15 +17,15 @@ import { Figures, Top } from './top.tsx'
 const GRID_FROM = 16
 
 /** In the Conversation Flow tab it has `listed` in place of a call. */
-export function RunCard({ ctx, sessionId, callId, result, plain, t, listed }: CallProps & { listed?: Listed }) {
+export function RunCard({ ctx, sessionId, callId, ended, plain, t, listed }: CallProps & { listed?: Listed }) {
   const store = useStore(sessionId)
   const { viewer } = store
   const id = useCardId(store, listed)
   useEffect(() => {
     if (!callId) return
-    viewer.show(id, callId, result)
+    viewer.show(id, callId, ended)
     store.changed()
-  }, [store, viewer, id, callId, result])
+  }, [store, viewer, id, callId, ended])
 
   const json = viewer.summary(id)
   const summary = useMemo<Summary | undefined>(() => json && JSON.parse(json), [json])
@@ -37,8 +37,7 @@ export function RunCard({ ctx, sessionId, callId, result, plain, t, listed }: Ca
 
   const problem = viewer.problem()
   if (!summary) return plain(viewer.isMissing(id) ? t('missing') : problem && t('noStream', { problem }))
-  // What the stream last said is stale once the call has returned.
-  if (live && problem && result && !result.includes('status="running"')) return plain(t('noStream', { problem }))
+  if (problem && viewer.isOutdated(id)) return plain(t('noStream', { problem }))
   const version = live ? store.version : 0
   return (
     <Drawn
@@ -70,7 +69,7 @@ const Drawn = memo(({ ctx, t, store, id, callId, summary, problem }: DrawnProps)
   // biome-ignore lint/correctness/useExhaustiveDependencies: this reads every answer, so it must not run for each
   const fields = useMemo<string[]>(
     () => (summary.isStructured ? JSON.parse(store.viewer.fields(id) ?? '[]') : []),
-    [summary.mood, hasAnswers],
+    [summary.status, hasAnswers],
   )
   const usual = fields.length > 0 ? 'table' : 'list'
   const card: Card = {
@@ -83,7 +82,7 @@ const Drawn = memo(({ ctx, t, store, id, callId, summary, problem }: DrawnProps)
     choose,
     matching: (states, text = '') => store.viewer.matching(id, states, text),
     row: (index) => JSON.parse(store.viewer.row(id, index) ?? ''),
-    order: (control) => attempt(store.order(summary.run, control)),
+    send: (control) => attempt(store.send(summary.run, control)),
     openWorker: ([child, parent]) => attempt(openChild(ctx, child, parent)),
   }
   return (
@@ -91,7 +90,7 @@ const Drawn = memo(({ ctx, t, store, id, callId, summary, problem }: DrawnProps)
       <section
         className="swarm swarm-card"
         aria-label={summary.description}
-        data-mood={summary.mood}
+        data-run-status={summary.status}
         data-run={summary.run}
       >
         <Top />

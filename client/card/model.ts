@@ -1,10 +1,10 @@
 import { createContext, useContext, useState } from 'react'
 import type { RowView, State, Summary } from '../../generated/core.js'
-import type { Order } from '../../pkg-js/web/protocol.ts'
+import type { ControlRequest } from '../../pkg-js/web/protocol.ts'
 import type { Translate } from '../locale/index.ts'
 import type { Store } from '../store.ts'
 
-/** In the core's order, which indexes `counts` and gives each state its digit and its bit. */
+/** In the core's send, which indexes `counts` and gives each state its digit and its bit. */
 export const STATES: State[] = ['completed', 'failed', 'aborted', 'running', 'waiting', 'queued']
 
 export const bitOf = (state: State) => 1 << STATES.indexOf(state)
@@ -36,7 +36,7 @@ export interface Card {
   choose(changes: Partial<Choices>): void
   matching(states: number, text?: string): Uint32Array
   row(index: number): RowView
-  order(control: Order['control']): void
+  send(control: ControlRequest['control']): void
   openWorker(worker: [string, string]): void
 }
 
@@ -48,7 +48,7 @@ export function useCard() {
   return card
 }
 
-export const isLive = ({ mood }: Summary) => mood === 'running' || mood === 'suspended'
+export const isLive = ({ status }: Summary) => status === 'running' || status === 'suspended'
 
 export const countOf = ({ counts }: Summary, state: State) => counts[STATES.indexOf(state)]
 

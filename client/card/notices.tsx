@@ -1,6 +1,6 @@
 import { duration, explain } from '../format.ts'
 import { Notice } from '../parts.tsx'
-import { bitOf, useCard } from './model.ts'
+import { useCard } from './model.ts'
 
 export function Notices({ problem, refusal }: { problem?: string; refusal?: string }) {
   const { t, summary, choices } = useCard()
@@ -24,11 +24,10 @@ export function Notices({ problem, refusal }: { problem?: string; refusal?: stri
 }
 
 function Details() {
-  const { t, summary, matching, row, order, choose } = useCard()
-  const { overlaps } = summary
-  const failed = [...matching(bitOf('failed'))]
+  const { t, summary, row, send, choose } = useCard()
+  const { overlaps, failed } = summary
   const example = failed.length > 0 ? row(failed[0]) : undefined
-  const retry = { label: t('retryFailed'), run: () => order({ retry: failed }) }
+  const retry = { label: t('retryFailed'), run: () => send({ retry: failed }) }
   return (
     <>
       {summary.bounds.map(({ route, kind, value }) => (

@@ -56,19 +56,19 @@ export function Row({ index }: { index: number }) {
           </>
         )}
       </button>
-      {view !== 'timeline' && !isSynthesis && <Control row={row} />}
+      {view !== 'timeline' && <Control row={row} />}
       {isExpanded && <Expansion row={row} />}
     </div>
   )
 }
 
 function Control({ row: { index, item, state } }: { row: RowView }) {
-  const { t, order, summary } = useCard()
+  const { t, send, summary } = useCard()
   if (state === 'completed' || summary.isElsewhere) return null
   return state === 'failed' || state === 'aborted' ? (
-    <IconButton icon="retry" label={t('retryTask', { item })} onClick={() => order({ retry: [index] })} />
+    <IconButton icon="retry" label={t('retryTask', { item })} onClick={() => send({ retry: [index] })} />
   ) : (
-    <IconButton icon="stop" label={t('stopTask', { item })} onClick={() => order({ stopTask: index })} />
+    <IconButton icon="stop" label={t('stopTask', { item })} onClick={() => send({ stopTask: index })} />
   )
 }
 

@@ -5,15 +5,15 @@ import { countOf, isLive, STATES, useCard } from './model.ts'
 
 export function Top() {
   const { t, summary, choices } = useCard()
-  const { mood, counts, cells } = summary
+  const { status, counts, cells } = summary
   const [total, completed, failed] = [cells.length, countOf(summary, 'completed'), countOf(summary, 'failed')]
   const spoken = STATES.flatMap((state, at) => (counts[at] > 0 ? [`${t(state)} ${counts[at]}`] : [])).join(', ')
   return (
     <>
       <Heading title={summary.description} actions={<Actions />}>
-        {/* Only the mood and the failures are announced, or a screen reader would never fall silent. */}
+        {/* Only the status and the failures are announced, or a screen reader would never fall silent. */}
         <span role="status">
-          <b className="swarm-mood">{t(`mood.${mood}`)}</b>
+          <b className="swarm-run-status">{t(`runStatus.${status}`)}</b>
           {failed > 0 && <span className="swarm-unseen">{t('failedCount', { count: failed })}</span>}
         </span>
         <span>{t('progress', { completed, total })}</span>
@@ -36,8 +36,8 @@ export function Top() {
 }
 
 function Actions() {
-  const { t, store, summary, order, choices, choose } = useCard()
-  const isSuspended = summary.mood === 'suspended'
+  const { t, store, summary, send, choices, choose } = useCard()
+  const isSuspended = summary.status === 'suspended'
   const isOurs = isLive(summary) && !summary.isElsewhere
   return (
     <>
@@ -45,12 +45,12 @@ function Actions() {
         <Button
           icon={isSuspended ? 'play' : 'pause'}
           label={t(isSuspended ? 'resume' : 'pause')}
-          onClick={() => order(isSuspended ? 'unsuspend' : 'suspend')}
+          onClick={() => send(isSuspended ? 'unsuspend' : 'suspend')}
         />
       )}
-      {isOurs && <IconButton icon="stop" label={t('cancel')} onClick={() => order('cancel')} />}
-      {!isLive(summary) && countOf(summary, 'aborted') > 0 && (
-        <Button icon="play" label={t('resume')} title={t('resumeHint')} onClick={() => order('resume')} />
+      {isOurs && <IconButton icon="stop" label={t('cancel')} onClick={() => send('cancel')} />}
+      {summary.canResume && (
+        <Button icon="play" label={t('resume')} title={t('resumeHint')} onClick={() => send('resume')} />
       )}
       <a
         className="swarm-tool"

@@ -45,7 +45,7 @@ const RoleCard = ({ flow: { t, openRole }, role }: { flow: Flow; role: RoleView 
     <Icon name={ICONS[role.status]} />
     <b>{role.name}</b>
     <small>
-      <em className="swarm-mood">{t(`role.${role.status}`)}</em> {t('tokenCount', { count: amount(role.tokens) })}
+      <em className="swarm-run-status">{t(`role.${role.status}`)}</em> {t('tokenCount', { count: amount(role.tokens) })}
     </small>
     <small>{role.model}</small>
   </button>

@@ -30,7 +30,7 @@ export function Team({ ctx, t, sessionId, listed, plain, problem: listProblem }:
   const { name, standing, roles, question } = overview
   const openRole = async (agent: string) => {
     // A session can be read even if its team cannot be brought back.
-    if (standing === 'stored') await store.order(listed.id, 'resume').catch((error) => setRefusal(describe(error)))
+    if (standing === 'stored') await store.send(listed.id, 'resume').catch((error) => setRefusal(describe(error)))
     await openChild(ctx, agent, sessionId)
   }
   const flow: Flow = {
@@ -56,7 +56,7 @@ export function Team({ ctx, t, sessionId, listed, plain, problem: listProblem }:
   return (
     <section className="swarm-card swarm-team" aria-label={name} data-standing={standing}>
       <Heading title={name} icon="team" actions={actions}>
-        <b className="swarm-mood" role="status">
+        <b className="swarm-run-status" role="status">
           {t(`standing.${standing}`)}
         </b>
         <span>{t('flow.roles', { count: roles.length })}</span>

@@ -21,6 +21,10 @@ export const textOf = (content: readonly Block[] = []) =>
 /** An error's text as it may be stored and shown. */
 export const describe = (error: unknown) => redact(error instanceof Error ? error.message : String(error))
 
+/** The text of a tool's result, which some releases wrap in a block of its own. */
+export const resultOf = (content: readonly Block[] = []): string =>
+  content.map((block) => block.text ?? resultOf(block.content)).join('')
+
 export function codeOf(error: unknown) {
   return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined
 }

@@ -1,4 +1,4 @@
-import type { History } from '../../generated/core.js'
+import type { LogEntry } from '../../generated/core.js'
 import { textOf } from './messages.ts'
 import type { Agent, Context, Session } from './types.ts'
 
@@ -46,14 +46,12 @@ export async function workspaceOfSession(ctx: Context, id: string) {
 /** A root session's agent, woken as DSH's own API wakes it. That starts no turn. */
 export const wake = async (ctx: Context, id: string) => ctx.get('typert')?.lookups.get('agent')?.resolve(id)
 
-/** What DSH has kept of a worker, from the message that gave it its task onward. */
-export async function historyOf(ctx: Context, agent: string, message?: string): Promise<History> {
+/** What DSH has kept of a worker's conversation. */
+export async function logOf(ctx: Context, agent: string) {
   const events = (await stored(ctx, agent).catch(() => undefined))?.events
-  if (!events) return 'gone'
-  const start = events.findIndex((event) => event.type === 'user/message' && event.data.id === message)
-  if (start < 0) return 'withoutTask'
-  const since = events.slice(start)
-  const last = since.findLast((event) => event.type === 'turn/end' || event.type === 'user/message')
-  if (last?.type !== 'turn/end' || last.data.reason.kind !== 'completed') return 'unfinished'
-  return { answered: textOf(since.findLast((event) => event.type === 'assistant/message')?.data.message.content) }
+  return events?.flatMap(({ type, data }): LogEntry[] => {
+    if (type === 'user/message') return [{ heard: data.id }]
+    if (type === 'assistant/message') return [{ said: textOf(data.message.content) }]
+    return type === 'turn/end' ? [{ turnEnded: data.reason.kind }] : []
+  })
 }

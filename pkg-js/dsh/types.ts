@@ -10,6 +10,8 @@ export interface Block {
   type: string
   text?: string
   name?: string
+  /** Of a tool's result. */
+  content?: Block[]
 }
 
 /** What we add to the source of a team's mail. */
@@ -99,8 +101,9 @@ export interface LlmRequest {
   purpose?: string
   signal?: AbortSignal
   system?: string
-  messages: unknown
+  messages: readonly unknown[]
   tools?: unknown
+  toolHistory?: unknown
 }
 
 export interface TokenUsage {
@@ -115,7 +118,8 @@ export type Chunk =
   | { type: 'usage'; usage: TokenUsage }
   | { type: 'text-delta' | 'reasoning-delta'; text: string }
   | { type: 'tool-call-delta'; argumentsDelta?: string }
-  | { type: 'block-start' | 'block-end' }
+  | { type: 'block-start'; blockType: string }
+  | { type: 'block-end' }
 
 export interface ChildResult {
   stopReason: string
@@ -299,5 +303,5 @@ export interface Context extends Services {
   inject(names: readonly (keyof Services)[], apply: (ctx: Context) => void): { dispose(): Promise<void> }
   on<Name extends keyof Events>(name: Name, listener: Events[Name], options?: { prepend: boolean }): Disposer
   effect(setup: () => Disposer | Iterable<Disposer>): Disposer
-  logger: { warn(message: string): void }
+  logger: Record<'warn' | 'debug', (format: string, ...values: string[]) => void>
 }

@@ -1,4 +1,4 @@
-import { hindered, type ItemFile } from '../../generated/core.js'
+import { hostError, type ItemFile } from '../../generated/core.js'
 import { workspaceOf } from '../dsh/sessions.ts'
 import type { Agent, Context, FileSystem, FileTarget } from '../dsh/types.ts'
 
@@ -11,7 +11,7 @@ export class Workspace {
 
   constructor(ctx: Context, agent: Agent) {
     const fs = ctx.get('fs')
-    if (!fs) throw hindered('noFileService')
+    if (!fs) throw hostError('noFileService')
     this.fs = fs
     this.cwd = ctx.get('workingDirectory')?.get(agent.session) ?? workspaceOf(agent)
     this.#ctx = ctx
@@ -30,8 +30,8 @@ export class Workspace {
   async readItems(path: string, maxBytes: number, signal: AbortSignal): Promise<ItemFile> {
     const target = await this.resolve(path)
     const info = await this.fs.stat(target)
-    if (info?.type !== 'file') throw hindered({ notAFile: { path, cwd: this.cwd } })
-    if ((info.size ?? 0) > maxBytes) throw hindered({ tooLarge: path })
+    if (info?.type !== 'file') throw hostError({ notAFile: { path, cwd: this.cwd } })
+    if ((info.size ?? 0) > maxBytes) throw hostError({ tooLarge: path })
     const { region } = new Intl.Locale(Intl.DateTimeFormat().resolvedOptions().locale).maximize()
     return { bytes: await this.fs.readBytes(target, signal, maxBytes), region }
   }

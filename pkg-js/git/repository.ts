@@ -4,7 +4,7 @@ import type { Stats } from 'node:fs'
 import { realpath } from 'node:fs/promises'
 import { resolve } from 'node:path'
 import { setImmediate as nextTurn } from 'node:timers/promises'
-import { hindered } from '../../generated/core.js'
+import { hostError } from '../../generated/core.js'
 import { describe } from '../dsh/messages.ts'
 import { filesBelow } from './disk.ts'
 import { entries, line, runGit, SUBMODULE } from './git.ts'
@@ -26,7 +26,7 @@ export async function findRepository(workspace: string): Promise<Repository> {
     cwd,
   }).then(
     (result) => line(result).split('\n'),
-    (error) => Promise.reject(hindered({ noRepository: describe(error) })),
+    (error) => Promise.reject(hostError({ noRepository: describe(error) })),
   )
   const excludesFile = line(await runGit(['config', '--path', 'core.excludesFile'], { cwd, allow: [1] }))
   return { top: resolve(top), prefix, commonDir, objectFormat, excludesFile }

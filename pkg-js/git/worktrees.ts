@@ -26,9 +26,9 @@ export interface Runs {
   folder: string
   /** One for all workspaces of the repository. */
   mergeLock: string
-  isDriven(run: string): boolean
+  isActive(run: string): boolean
   /** Brings a row up to date, where no call is driving its run. */
-  amend(task: Task, edits: Edits): void
+  amend(task: Task, edits: Edits): Promise<void>
 }
 
 const keysIn = (store: string) => {
@@ -115,20 +115,20 @@ export class Worktrees {
     return this.#inTurn('', async () => {
       const outcome = await this.#merger.exclusively(this.#onRecovered, () => this.#merger.merge(task))
       const first = firstTaskOf(task.key)
-      if (first.run !== task.run && this.#changes.read(task.key)?.applied) this.#amend(first)
+      if (first.run !== task.run && this.#changes.read(task.key)?.applied) await this.#amend(first)
       return outcome
     })
   }
 
   /** Tidies up after a crash: settles a merge that was begun, and collects the worktrees of runs that have stopped. */
   async sweep() {
-    const { folder, isDriven, amend } = this.#runs
+    const { folder, isActive, amend } = this.#runs
     if (hasOpenMerge(folder)) await this.#inTurn('', () => this.#merger.exclusively(this.#onRecovered, async () => {}))
     for (const key of keysIn(folder)) {
       const task = readJson<Task>(join(folder, 'worktrees', key, OWNER)) ?? firstTaskOf(key)
-      if (this.#locks.has(key) || isDriven(task.run) || this.isClosed) continue
+      if (this.#locks.has(key) || isActive(task.run) || this.isClosed) continue
       const edits = await this.collect(task).catch((error) => ({ files: [], problem: describe(error) }))
-      if (!this.isClosed) amend(task, edits)
+      if (!this.isClosed) await amend(task, edits)
     }
   }
 
@@ -146,7 +146,7 @@ export class Worktrees {
   readonly #onRecovered = (task: Task, problem?: string) => this.#amend(task, problem)
 
   #amend(task: Task, problem?: string) {
-    this.#runs.amend(task, { ...this.#changes.editsOf(task), problem })
+    return this.#runs.amend(task, { ...this.#changes.editsOf(task), problem })
   }
 
   async #baseOf(tree: string): Promise<Base> {

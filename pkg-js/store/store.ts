@@ -2,16 +2,19 @@
 
 import { createHash, randomBytes } from 'node:crypto'
 import { existsSync, realpathSync, rmSync } from 'node:fs'
-import { readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises'
+import { readdir, rename, rm, stat, writeFile } from 'node:fs/promises'
 import { basename, join } from 'node:path'
-import { hindered, type StoredRun } from '../../generated/core.js'
+import { hostError, type Outline, openedAt, type StoredRun } from '../../generated/core.js'
+import type { Core } from '../core.ts'
 import { describe } from '../dsh/messages.ts'
-import { Journal } from './journal.ts'
+import { Journal, type JournalFile, onDisk } from './journal.ts'
 import { isLocked, lock } from './lock.ts'
+import { Readers } from './readers.ts'
 
 const JOURNAL = 'journal.jsonl'
 const LOCK = 'lock'
-const RESULTS = 'results.jsonl'
+/** Some file systems keep times to two seconds. */
+const FILE_TIME_SLACK_MS = 2000
 
 export const newRunId = () => `run-${randomBytes(5).toString('hex')}`
 
@@ -22,7 +25,7 @@ export class HeldRun {
   readonly journal: Journal
   readonly isNew: boolean
   readonly #unlock: () => void
-  isDriven = true
+  isActive = true
   isClosed = false
 
   constructor(folder: string, unlock: () => void) {
@@ -30,16 +33,13 @@ export class HeldRun {
     this.folder = folder
     this.#unlock = unlock
     this.journal = new Journal(join(folder, JOURNAL))
-    this.isNew = this.journal.isEmpty
+    this.isNew = this.journal.size === 0
   }
 
-  read() {
-    return { id: this.id, journal: this.journal.read(), isAttended: this.isDriven }
-  }
-
-  async writeResults(content: Uint8Array) {
+  /** Replaces a file in the run's folder, and gives its path. */
+  async write(name: string, content: string | AsyncIterable<Uint8Array>) {
     if (this.isClosed) throw new Error('the swarm plugin was unloaded')
-    const [draft, path] = [join(this.folder, `${RESULTS}.part`), join(this.folder, RESULTS)]
+    const [draft, path] = [join(this.folder, `${name}.part`), join(this.folder, name)]
     try {
       await writeFile(draft, content, { mode: 0o600 })
       await rename(draft, path)
@@ -60,10 +60,13 @@ export class HeldRun {
 export class Store {
   readonly folder: string
   readonly #held = new Map<string, HeldRun>()
+  readonly #readers: Readers
+  readonly #outlines = new Map<string, { size: number; outline?: Outline }>()
   #isDisposed = false
 
-  constructor(folder: string) {
+  constructor(folder: string, core: () => Core) {
     this.folder = folder
+    this.#readers = new Readers(core)
   }
 
   journalPath(id: string) {
@@ -74,24 +77,24 @@ export class Store {
     return existsSync(this.journalPath(id))
   }
 
-  /** Locks a run, new or old. Throws if it is being driven, here or in another process. */
+  /** Locks a run, new or old. Throws if a call has it open, here or in another process. */
   take(id: string) {
     let run: HeldRun | undefined
     try {
       run = this.#hold(id)
     } catch (error) {
-      throw hindered({ unstorable: { folder: this.folder, problem: describe(error) } })
+      throw hostError({ unstorable: { folder: this.folder, problem: describe(error) } })
     }
-    if (!run) throw hindered({ runBusy: id })
+    if (!run) throw hostError({ runBusy: id })
     return run
   }
 
   #hold(id: string): HeldRun | undefined {
     if (this.#isDisposed) throw new Error('the swarm plugin was unloaded')
     const kept = this.#held.get(id)
-    if (kept?.isDriven) return undefined
+    if (kept?.isActive) return undefined
     if (kept) {
-      kept.isDriven = true
+      kept.isActive = true
       kept.journal.retry()
       return kept
     }
@@ -108,39 +111,78 @@ export class Store {
     }
   }
 
-  /** Whether a call is driving the run, here or in another process. */
-  isDriven(id: string) {
-    return this.#held.get(id)?.isDriven ?? isLocked(join(this.folder, id, LOCK))
+  /** Whether a call has the run open, here or in another process. */
+  isActive(id: string) {
+    return this.#held.get(id)?.isActive ?? isLocked(join(this.folder, id, LOCK))
   }
 
-  /** Adds a line to the journal of a run, unless a call is driving it. */
-  amend(id: string, lineFor: (run: StoredRun) => string | undefined) {
-    const run = this.has(id) ? this.#hold(id) : undefined
-    if (!run) return
+  /** Adds a line to the journal of a run, unless a call has it open. */
+  async amend(id: string, lineFor: (run: StoredRun) => string | undefined) {
+    // Most of the reading is done before the lock is taken, so that no call finds the run busy.
+    const held = (await this.read(id)) && this.#hold(id)
+    if (!held) return
     try {
-      const line = lineFor(run.read())
-      if (line) run.journal.append(line)
+      const line = lineFor(this.foldNow(id))
+      if (line) held.journal.append(line)
     } finally {
-      this.release(run)
+      this.release(held)
     }
   }
 
   /** A run whose journal is partly in memory stays locked, so that nobody resumes it from the part on disk. */
   release(run: HeldRun) {
-    run.isDriven = false
+    run.isActive = false
     if (run.journal.problem || !this.#held.has(run.id)) return
     this.#held.delete(run.id)
     run.close()
-    if (run.journal.isEmpty) rmSync(run.folder, { recursive: true, force: true })
+    if (run.journal.size === 0) rmSync(run.folder, { recursive: true, force: true })
   }
 
-  async read(id: string): Promise<(StoredRun & { journal: Buffer }) | undefined> {
-    if (!this.has(id)) return undefined
-    const held = this.#held.get(id)
-    if (held) return held.read()
-    // The lock first: a run that closes between the two reads must not look crashed.
-    const isAttended = isLocked(join(this.folder, id, LOCK))
-    return { id, isAttended, journal: await readFile(this.journalPath(id)) }
+  /** The lines that the disk refused are part of it while the run is held. */
+  file(id: string): JournalFile {
+    const current = () => this.#held.get(id)?.journal ?? onDisk(this.journalPath(id))
+    return {
+      get size() {
+        return current().size
+      },
+      read: (offset, length) => current().read(offset, length),
+    }
+  }
+
+  /** Use the run at once: the next reading of it may change it. */
+  async read(id: string) {
+    return this.has(id) ? this.fold(id) : undefined
+  }
+
+  /** For a run that is known to exist. */
+  async fold(id: string) {
+    // The lock first: a run that closes during the reading must not look crashed.
+    const isActive = this.isActive(id)
+    const run = await this.#readers.read(id, this.file(id))
+    run.setAttended(isActive)
+    return run
+  }
+
+  /** For a run that this process has locked, and has read most of already. */
+  foldNow(id: string) {
+    for (;;) {
+      const { run, hasMore } = this.#readers.step(id, this.file(id))
+      if (!hasMore) return run
+    }
+  }
+
+  /** For a run whose fold exists already. */
+  adopt(id: string, run: StoredRun) {
+    this.#readers.keep(id, run)
+  }
+
+  /** Pages ask often, so a journal is read only if it has grown, and `isEnough` says that the old outline is not. */
+  async outline(id: string, isEnough: (outline: Outline) => boolean = () => false) {
+    const [known, size] = [this.#outlines.get(id), this.file(id).size]
+    if (size > 0 && known && (known.size === size || (known.outline && isEnough(known.outline)))) return known.outline
+    const outline = (await this.read(id))?.outline()
+    if (size > 0) this.#outlines.set(id, { size, outline })
+    return outline
   }
 
   async named(prefix: string) {
@@ -148,31 +190,49 @@ export class Store {
     return names.filter((id) => id.startsWith(prefix) && this.has(id))
   }
 
-  /** The ids of all batch runs, the last one written to first. */
-  async ids() {
+  /** All batch runs, the last one written to first. */
+  async newestFirst() {
     const written = async (id: string) => ({ id, at: (await stat(this.journalPath(id))).mtimeMs })
     const runs = await Promise.all((await this.named('run-')).map(written))
-    return runs.sort((a, b) => b.at - a.at).map((run) => run.id)
+    return runs.sort((a, b) => b.at - a.at)
   }
 
+  /** The runs are handles of their own, which the core may use up. */
   async list(first: number, count: number) {
-    const ids = await this.ids()
-    const runs = await Promise.all(ids.slice(first, first + count).map((id) => this.read(id)))
-    return { runs: runs.filter((run) => run !== undefined), total: ids.length }
+    const [all, runs] = [await this.newestFirst(), [] as StoredRun[]]
+    for (const { id } of all.slice(first, first + count)) {
+      const run = await this.read(id)
+      if (run) runs.push(run.share())
+    }
+    return { runs, total: all.length }
   }
 
-  /** For each phrase, the newest run whose journal holds it. */
-  async mentioning(phrases: string[]) {
-    const runs: StoredRun[] = []
-    let missing = phrases
-    for (const id of missing.length > 0 ? await this.ids() : []) {
+  /** For each worker, the newest run that it worked in. */
+  async *withWorkers(agents: string[]) {
+    let missing = agents
+    for (const { id } of missing.length > 0 ? await this.newestFirst() : []) {
       const run = await this.read(id)
-      const rest = missing.filter((phrase) => !run?.journal.includes(phrase))
-      if (run && rest.length < missing.length) runs.push(run)
+      const rest = missing.filter((agent) => !run?.hasWorker(agent))
+      if (run && rest.length < missing.length) yield run
       missing = rest
-      if (missing.length === 0) break
+      if (missing.length === 0) return
     }
-    return runs
+  }
+
+  /** The run that a tool call opened last, up to a time. */
+  async openedBy(session: string, call: string, before = Number.MAX_SAFE_INTEGER) {
+    let latest: { id: string; at: number } | undefined
+    for (const { id, at: written } of await this.newestFirst()) {
+      if (latest && written < latest.at - FILE_TIME_SLACK_MS) break
+      const outline = await this.outline(id)
+      const at = outline && openedAt(outline, session, call, before)
+      if (at !== undefined && at > (latest?.at ?? -1)) latest = { id, at }
+    }
+    return latest?.id
+  }
+
+  forgetFolds() {
+    this.#readers.clear()
   }
 
   dispose() {
@@ -187,18 +247,25 @@ export class Store {
 
 export class Stores {
   readonly #root: string
+  readonly #core: () => Core
   readonly #stores = new Map<string, Store>()
 
-  constructor(root: string) {
+  constructor(root: string, core: () => Core) {
     this.#root = root
+    this.#core = core
   }
 
   of(workspace: string) {
     const path = realpathSync.native(workspace)
     const name = `${basename(path).slice(0, 40)}-${createHash('sha256').update(path).digest('hex').slice(0, 12)}`
-    const store = this.#stores.get(name) ?? new Store(join(this.#root, name))
+    const store = this.#stores.get(name) ?? new Store(join(this.#root, name), this.#core)
     this.#stores.set(name, store)
     return store
+  }
+
+  /** After a crash of the core. */
+  forgetFolds() {
+    for (const store of this.#stores.values()) store.forgetFolds()
   }
 
   dispose() {

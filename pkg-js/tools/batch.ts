@@ -1,4 +1,4 @@
-import type { Described } from '../../generated/core.js'
+import { type Described, receipt } from '../../generated/core.js'
 import schemas from '../../generated/schemas.json' with { type: 'json' }
 import { openBatch } from '../batches.ts'
 import { blocks } from '../dsh/messages.ts'
@@ -36,10 +36,10 @@ async function execute(swarm: Swarm, args: unknown, call: ToolCall) {
   call.signal.addEventListener('abort', end)
   try {
     const request = { lead, args, callId: call.rootCallId ?? call.callId, signal: stop.signal }
-    const { runId, digest } = await openBatch(swarm, request)
-    if (swarm.core.ask((host) => host.isBackground(args, lead.id))) {
+    const { runId, inBackground, digest } = await openBatch(swarm, request)
+    if (inBackground) {
       const job = swarm.background.job(lead, runId, digest, cancel)
-      return swarm.core.ask((host) => host.receipt(runId, job))
+      return swarm.core.ask(() => receipt(runId, job))
     }
     const text = await digest
     // No program is left to pass it on.

@@ -1,6 +1,14 @@
 // /swarm. The GUI runs the registered command; headless DSH parses none, so there the line arrives as a message.
 
-import type { Described } from '../../generated/core.js'
+import {
+  commandReply,
+  type Described,
+  modeInstruction,
+  parseCommand,
+  relay,
+  runsInStatus,
+  statusText,
+} from '../../generated/core.js'
 import { reportGaps } from '../dsh/features.ts'
 import { message, SOURCE, textOf } from '../dsh/messages.ts'
 import { eventsOf, workspaceOf } from '../dsh/sessions.ts'
@@ -17,14 +25,11 @@ function typedLines({ session }: Agent) {
 }
 
 async function reply({ core, ctx, stores }: Swarm, agent: Agent, line: string) {
-  const text = core.ask((host) => host.commandReply(line))
+  const text = core.ask((engine) => commandReply(engine, line))
   if (text) return text
   const store = stores.of(workspaceOf(agent))
-  const { runs, total } = await store.list(
-    0,
-    core.ask((host) => host.runsInStatus()),
-  )
-  const status = core.ask((host) => host.status(typedLines(agent), runs, total, store.folder))
+  const { runs, total } = await store.list(0, runsInStatus())
+  const status = core.ask((engine) => statusText(engine, typedLines(agent), runs, total, store.folder))
   return [status, reportGaps(ctx, agent)].filter(Boolean).join('\n\n')
 }
 
@@ -38,7 +43,7 @@ export function registerCommand(ctx: Context, command: Described, current: () =>
         const swarm = current()
         if (!swarm) return { kind: 'success', text: reportGaps(ctx, agent) ?? '' }
         const line = `/${command.name}${rawInput}`
-        if (swarm.core.ask((host) => host.parseCommand(line)) === 'task')
+        if (swarm.core.ask((engine) => parseCommand(engine, line)) === 'task')
           agent.followup(message(line, { kind: 'user' }))
         return { kind: 'success', text: await reply(swarm, agent, line) }
       },
@@ -60,18 +65,12 @@ async function guidance(swarm: Swarm, agent: Agent, typed: string[]): Promise<Me
     .flatMap(({ type, data }) => (type === 'user/message' ? [data] : []))
     .findLast(({ source }) => source.kind === SOURCE && source.form === 'instructions')
   const line = typed.at(-1) ?? ''
-  const [instruction, command] = swarm.core.ask((host) => [
-    host.instruction([...typedLines(agent), ...typed], told && textOf(told.content)),
-    host.parseCommand(line),
+  const [instruction, command] = swarm.core.ask((engine) => [
+    modeInstruction(engine, [...typedLines(agent), ...typed], told && textOf(told.content)),
+    parseCommand(engine, line),
   ])
   const added = instruction ? [message(instruction, { kind: SOURCE, form: 'instructions' })] : []
   if (!command || command === 'task') return added
   const output = await reply(swarm, agent, line)
-  return [
-    ...added,
-    message(
-      swarm.core.ask((host) => host.relay(output)),
-      { kind: SOURCE },
-    ),
-  ]
+  return [...added, message(relay(output), { kind: SOURCE })]
 }

@@ -1,3 +1,4 @@
+import { responseRefusal } from '../../generated/core.js'
 import type { Core } from '../core.ts'
 import type { Context, Disposer, Session } from '../dsh/types.ts'
 
@@ -16,7 +17,7 @@ export function keepBatchesAlone(ctx: Context, core: Core): Disposer[] {
       'tools/pre-execute',
       async ({ agent, parent }, next) => {
         const calls = agent && !parent ? lastCalls.get(agent.session) : undefined
-        const reason = calls && core.ask((host) => host.responseRefusal(calls))
+        const reason = calls && core.ask((engine) => responseRefusal(engine, calls))
         return reason ? { kind: 'deny', reason } : next()
       },
       { prepend: true },

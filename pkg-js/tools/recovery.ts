@@ -24,6 +24,8 @@ export function announceInterruptedRuns(ctx: Context, swarm: Swarm) {
 async function noticeFor({ core, stores }: Swarm, agent: Agent) {
   const call = lostCallOf(agent.session)
   if (!call) return undefined
-  const [run] = await stores.of(workspaceOf(agent)).mentioning([core.ask((host) => host.openedBy(agent.id, call))])
-  return run && core.ask((host) => host.interruptionNotice(run))
+  const store = stores.of(workspaceOf(agent))
+  const id = await store.openedBy(agent.id, call)
+  const run = id === undefined ? undefined : await store.read(id)
+  return run && core.ask((engine) => run.interruptionNotice(engine))
 }

@@ -1,4 +1,4 @@
-import type { Described } from '../../generated/core.js'
+import { type Described, ResultsCall } from '../../generated/core.js'
 import schemas from '../../generated/schemas.json' with { type: 'json' }
 import { workspaceOf } from '../dsh/sessions.ts'
 import type { Tool } from '../dsh/types.ts'
@@ -12,12 +12,13 @@ export const resultsTool = ({ core, stores }: Swarm, described: Described): Tool
   isConcurrencySafe: () => true,
   async execute(query, call) {
     const store = stores.of(workspaceOf(callerOf(call)))
-    const { run: id, first, count } = core.ask((host) => host.wanted(query))
+    const results = core.ask(() => new ResultsCall(query))
+    const { run: id, first, count } = core.ask(() => results.wanted())
     if (id) {
       const run = await store.read(id)
-      return core.ask((host) => host.page(query, run))
+      return core.ask((engine) => results.page(engine, run?.share()))
     }
     const { runs, total } = await store.list(first, count)
-    return core.ask((host) => host.listing(runs, first, total, store.folder))
+    return core.ask((engine) => results.listing(engine, runs, total, store.folder))
   },
 })

@@ -13,7 +13,7 @@ export interface Route {
   respond(request: Request, query: URLSearchParams): Response | Promise<Response>
 }
 
-export class Refusal extends Error {
+export class HttpError extends Error {
   readonly status: number
 
   constructor(status: number, message: string) {
@@ -44,11 +44,11 @@ async function answer(route: Route, request: Request) {
   try {
     // A page of another origin can send the other content types without asking first.
     if (route.method === 'POST' && !/^application\/json\s*(;|$)/i.test(request.headers.get('content-type') ?? '')) {
-      throw new Refusal(415, 'The body must be application/json.')
+      throw new HttpError(415, 'The body must be application/json.')
     }
     return await route.respond(request, new URL(request.url).searchParams)
   } catch (error) {
-    return reply(describe(error), 'text/plain; charset=utf-8', {}, error instanceof Refusal ? error.status : 500)
+    return reply(describe(error), 'text/plain; charset=utf-8', {}, error instanceof HttpError ? error.status : 500)
   }
 }
 

@@ -25,7 +25,7 @@ export interface Listed {
   stamp: string
 }
 
-export interface Order {
+export interface ControlRequest {
   session: string
   run: string
   control: Button

@@ -3,12 +3,13 @@
 import type { Surface } from '../../generated/core.js'
 import { describe } from '../dsh/messages.ts'
 import type { Context } from '../dsh/types.ts'
+import { piecesOf } from '../store/readers.ts'
 import type { Swarm } from '../swarm.ts'
 import { asset } from './assets.ts'
+import { applyControl } from './controls.ts'
 import { frames } from './frames.ts'
-import { baseOf, mount, Refusal, type Route, reply } from './http.ts'
+import { baseOf, HttpError, mount, type Route, reply } from './http.ts'
 import { listing } from './listing.ts'
-import { obey } from './orders.ts'
 import { MANIFEST, type Manifest } from './protocol.ts'
 import { Scope } from './scope.ts'
 
@@ -31,8 +32,8 @@ export function serveGui(ctx: Context, current: () => { surface?: Surface; swarm
       respond: async (request, query) => respond(await Scope.of(current().swarm, query.get('session')), query, request),
     })
     const control: Route['respond'] = async (request) => {
-      const order = Object(await request.json().catch(() => undefined))
-      await obey(await Scope.of(current().swarm, order.session), order)
+      const sent = Object(await request.json().catch(() => undefined))
+      await applyControl(await Scope.of(current().swarm, sent.session), sent)
       return reply('{}', JSON_TYPE)
     }
     const routes: Route[] = [
@@ -49,14 +50,21 @@ export function serveGui(ctx: Context, current: () => { surface?: Surface; swarm
 type Scoped = (scope: Scope, query: URLSearchParams, request: Request) => Promise<Response>
 
 /** A stream that makes its next piece only when the reader asks for it. */
-function pulled(scope: Scope, texts: AsyncGenerator<string>, wrap = (text: string) => text) {
+function pulled<Piece extends string | Uint8Array>(
+  scope: Scope,
+  pieces: AsyncGenerator<Piece>,
+  wrap = (piece: Piece): string | Uint8Array => piece,
+) {
   return new ReadableStream<Uint8Array>({
     async pull(controller) {
-      const next = await texts.next().catch((error) => scope.swarm.ctx.logger.warn(`swarm: ${describe(error)}`))
-      if (!next || next.done) controller.close()
+      const next = await pieces.next().catch((error) => {
+        scope.swarm.ctx.logger.warn(`swarm: ${describe(error)}`)
+        throw error
+      })
+      if (next.done) controller.close()
       else controller.enqueue(Buffer.from(wrap(next.value)))
     },
-    cancel: () => void texts.return(undefined).catch(() => {}),
+    cancel: () => void pieces.return(undefined).catch(() => {}),
   })
 }
 
@@ -72,15 +80,19 @@ const snapshot: Scoped = async (scope, query) => reply(pulled(scope, frames(scop
 const list: Scoped = async (scope) => reply(JSON.stringify(await listing(scope)), JSON_TYPE)
 
 const answer: Scoped = async (scope, query) => {
-  const run = await scope.get(query.get('run'))
+  const run = await scope.store.fold(await scope.require(query.get('run')))
   const index = query.get('task') ?? ''
-  const text = /^\d{1,9}$/.test(index) && scope.swarm.core.ask((host) => host.answer(run, Number(index)))
-  if (!text) throw new Refusal(404, 'The run has no such task.')
+  const text = /^\d{1,9}$/.test(index) && scope.swarm.core.ask(() => run.answer(Number(index)))
+  if (!text) throw new HttpError(404, 'The run has no such task.')
   return reply(text, JSON_TYPE)
 }
 
 const results: Scoped = async (scope, query) => {
-  const run = await scope.get(query.get('run'))
-  const content = Buffer.from(scope.swarm.core.ask((host) => host.resultsFile(run)))
-  return reply(content, LINES_TYPE, { 'content-disposition': `attachment; filename="${run.id}.jsonl"` })
+  const id = await scope.require(query.get('run'))
+  const run = await scope.store.fold(id)
+  const content = pulled(
+    scope,
+    piecesOf(scope.swarm.core, () => run.resultsFile()),
+  )
+  return reply(content, LINES_TYPE, { 'content-disposition': `attachment; filename="${id}.jsonl"` })
 }

@@ -42,8 +42,8 @@ export class Orphans {
   }
 
   /** Waits until the run's orphans are ended, and gives the worker's prompt with a note on those of its own task. */
-  async promptFor(active: { run: { folder: string } }, { task, prompt }: Start) {
-    const found = this.#found.get(active) ?? this.#end(active.run.folder)
+  async promptFor(active: { held: { folder: string } }, { task, prompt }: Start) {
+    const found = this.#found.get(active) ?? this.#end(active.held.folder)
     this.#found.set(active, found)
     const orphans = await found
     const own = [...orphans].find((orphan) => orphan.task === task)

@@ -1,8 +1,16 @@
 // Passes model requests through the core's gate.
 
-import type { Payload, RequestEnd, TicketId, Usage, Verdict } from '../../generated/core.js'
+import {
+  type Payload,
+  pulseMs,
+  type RequestEnd,
+  type TicketId,
+  type Usage,
+  type Verdict,
+} from '../../generated/core.js'
 import type { Core } from '../core.ts'
 import { cleanFailure, learnKeys } from '../dsh/failures.ts'
+import { message, SOURCE } from '../dsh/messages.ts'
 import type { Chunk, Context, Disposer, LlmRequest, TokenUsage } from '../dsh/types.ts'
 import type { Tickets } from '../tickets.ts'
 import type { Workers } from './workers.ts'
@@ -67,14 +75,14 @@ export class Requests {
   #intercept(request: LlmRequest, next: () => AsyncIterable<Chunk>) {
     const agent = request.sessionId
     if (!agent || this.#copies.has(request)) return next()
-    const [isMember, isIdle] = this.#core().ask((host) => [host.isMember(agent), host.isIdle()])
-    return isIdle && !isMember ? next() : this.#stream(request, agent, isMember ? undefined : next)
+    const [isOurs, isIdle] = this.#core().ask((engine) => [engine.owns(agent), engine.isIdle()])
+    return isIdle && !isOurs ? next() : this.#stream(request, agent, isOurs ? undefined : next)
   }
 
   /** An agent that is not ours gets its first attempt through `original`, exactly as without the plugin. */
   async *#stream(request: LlmRequest, agent: string, original?: () => AsyncIterable<Chunk>): AsyncIterable<Chunk> {
     const route = { provider: request.provider, model: request.model }
-    const bytes = this.#core().ask((host) => host.isMetered(agent)) ? sizeOf(request) : 0
+    const bytes = this.#core().ask((engine) => engine.isMetered(agent)) ? sizeOf(request) : 0
     this.#verdicts.delete(agent)
     for (let attempt = 0; ; attempt++) {
       const ticket = this.#tickets.next()
@@ -83,26 +91,31 @@ export class Requests {
       let began = false
       let end: RequestEnd = 'aborted'
       let usage: Usage | undefined
+      let toolCalls = 0
       this.#attempts.set(ticket, state)
       try {
-        await this.#tickets.wait(ticket, request.signal, () =>
-          this.#core().send({ requestMade: { ticket, agent, route, attempt, bytes } }),
+        const made = { agent, route, attempt, bytes, isAuxiliary: Boolean(request.purpose) }
+        const lastTurn = await this.#tickets.wait(ticket, request.signal, () =>
+          this.#core().send({ requestMade: { ticket, request: made } }),
         )
         request.signal?.throwIfAborted()
         const observe = this.#observer(ticket, request)
-        for await (const chunk of attempt === 0 && original ? original() : this.#send(request, state)) {
+        for await (const chunk of attempt === 0 && original
+          ? original()
+          : this.#send(lastTurn ? withoutTools(request, lastTurn) : request, state)) {
           if (chunk.type === 'usage') usage = usageOf(chunk.usage)
           if (chunk.type === 'finish' || chunk.type === 'usage') {
             tail.push(chunk.type === 'finish' && state.cut ? stalled(state.cut, request) : chunk)
             continue
           }
           began = true
+          if (chunk.type === 'block-start' && chunk.blockType === 'tool-call') toolCalls++
           observe(chunk)
           yield chunk
         }
         end = await this.#endOf(tail)
       } finally {
-        this.#core().send({ requestEnded: { ticket, end, usage } })
+        this.#core().send({ requestEnded: { ticket, response: { end, usage, toolCalls } } })
         this.#attempts.delete(ticket)
       }
       // While the agent has seen nothing, a retry needs no word to it, and also works for compaction requests.
@@ -132,7 +145,7 @@ export class Requests {
 
   #observer(ticket: TicketId, request: LlmRequest) {
     const worker = request.purpose ? undefined : this.#workers.ofAgent(request.sessionId ?? '')
-    this.#pulseMs ??= this.#core().ask((host) => host.pulseMs())
+    this.#pulseMs ??= pulseMs()
     const pulse = this.#pulseMs
     let [chars, text, reported] = [0, '', Number.NEGATIVE_INFINITY]
     return (chunk: Chunk) => {
@@ -146,13 +159,18 @@ export class Requests {
   }
 }
 
+const withoutTools = ({ tools: _, toolHistory: __, ...request }: LlmRequest, words: string): LlmRequest => ({
+  ...request,
+  messages: [...request.messages, message(words, { kind: SOURCE })],
+})
+
 const sizeOf = ({ system, messages, tools }: LlmRequest) => Buffer.byteLength(JSON.stringify([system, messages, tools]))
 
 /** DSH counts cached input apart from the rest. */
 function usageOf({ inputTokens, outputTokens, cacheReadTokens = 0, cacheWriteTokens = 0 }: TokenUsage): Usage {
-  const whole = (tokens: number) => Math.max(0, Math.round(tokens) || 0)
-  const input = whole(inputTokens + cacheReadTokens + cacheWriteTokens)
-  return { input, cached: whole(cacheReadTokens), output: whole(outputTokens) }
+  const count = (tokens: number) => Math.max(0, Math.round(tokens) || 0)
+  const input = count(inputTokens + cacheReadTokens + cacheWriteTokens)
+  return { input, cached: count(cacheReadTokens), output: count(outputTokens) }
 }
 
 function stalled(message: string, { signal }: LlmRequest): Chunk {

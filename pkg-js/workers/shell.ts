@@ -8,7 +8,7 @@ export const queueShellCommands = (ctx: Context, core: Core, tickets: Tickets) =
   ctx.on(
     'tools/execute',
     async ({ agent, name, signal }, next) => {
-      if (!agent || !isShell(name) || !core.ask((host) => host.isMember(agent.id))) return next()
+      if (!agent || !isShell(name) || !core.ask((engine) => engine.owns(agent.id))) return next()
       const ticket = tickets.next()
       try {
         await tickets.wait(ticket, signal, () => core.send({ commandMade: { ticket, agent: agent.id } }))

@@ -2,18 +2,26 @@
 
 import { AsyncLocalStorage } from 'node:async_hooks'
 import { setImmediate as nextTurn } from 'node:timers/promises'
-import { type Failure, isShell, type Payload, type Start, taggedLabel, type WorkerId } from '../../generated/core.js'
+import {
+  type Failure,
+  historyOf,
+  isShell,
+  type Payload,
+  type Start,
+  taggedLabel,
+  type WorkerId,
+} from '../../generated/core.js'
 import type { Core } from '../core.ts'
-import type { Drives } from '../drives.ts'
 import { type Child, startChild } from '../dsh/children.ts'
 import { cleanFailure } from '../dsh/failures.ts'
 import { discover } from '../dsh/features.ts'
 import { withdraw } from '../dsh/inbox.ts'
-import { codeOf, describe, textOf } from '../dsh/messages.ts'
+import { codeOf, describe, resultOf, textOf } from '../dsh/messages.ts'
 import { canRelocate, relocate } from '../dsh/relocated.ts'
-import { historyOf } from '../dsh/sessions.ts'
+import { logOf } from '../dsh/sessions.ts'
 import type { Agent, ChildResult, Context, Disposer, SessionEvent, ToolCall } from '../dsh/types.ts'
 import type { Isolation } from '../isolation.ts'
+import type { ActiveRuns } from '../runs.ts'
 import type { Teams } from '../teams/teams.ts'
 import { giveTeamTools } from '../teams/tools.ts'
 import { equip } from './equipment.ts'
@@ -42,7 +50,7 @@ export class Workers {
   readonly #subagents
   readonly #agents
   readonly #core: () => Core
-  readonly #drives: Drives
+  readonly #runs: ActiveRuns
   readonly #teams: Teams
   readonly #isolation: Isolation
   readonly #orphans: Orphans
@@ -54,14 +62,14 @@ export class Workers {
   /** Tells which worker a new agent is. Reserving its id instead makes DSH 0.1 read every stored session. */
   readonly #starting = new AsyncLocalStorage<Worker>()
 
-  constructor(ctx: Context, core: () => Core, drives: Drives, teams: Teams, isolation: Isolation) {
+  constructor(ctx: Context, core: () => Core, runs: ActiveRuns, teams: Teams, isolation: Isolation) {
     this.#isolation = isolation
     this.#teams = teams
     this.#ctx = ctx
     this.#subagents = ctx.subagents
     this.#agents = ctx.agents
     this.#core = core
-    this.#drives = drives
+    this.#runs = runs
     this.#orphans = new Orphans(ctx)
   }
 
@@ -83,6 +91,7 @@ export class Workers {
       ctx.on('session/event', (session, event) => {
         const worker = this.#byAgent.get(session.id)
         if (worker) this.#observe(worker, event)
+        if (session.header.origin === 'subagent') this.#observeTools(session.id, event)
       }),
       ctx.on('agent/inbox/inserted', ({ agent, message: { id, source } }) => {
         const sender = ECHOES.includes(source.kind) ? this.#byAgent.get(source.senderSessionId ?? '') : undefined
@@ -93,16 +102,18 @@ export class Workers {
 
   inspect({ worker, agent, message }: Payload<'inspect'>) {
     const core = this.#core()
-    void historyOf(this.#ctx, agent, message).then((history) => core.send({ inspected: { worker, history } }))
+    void logOf(this.#ctx, agent).then((log) =>
+      core.send({ inspected: { worker, history: log ? historyOf(log, message) : 'gone' } }),
+    )
   }
 
   start(start: Start) {
-    const drive = this.#drives.get(start.drive)
-    if (!drive) return
+    const run = this.#runs.get(start.run)
+    if (!run) return
     const ended = Promise.withResolvers<ChildResult>()
-    const worker: Worker = { start, lead: drive.lead, abort: new AbortController(), ended, answer: '', partial: '' }
+    const worker: Worker = { start, lead: run.lead, abort: new AbortController(), ended, answer: '', partial: '' }
     this.#byId.set(start.worker, worker)
-    const life = drive.inCallContext(() => this.#live(worker)).finally(() => this.#lives.delete(life))
+    const life = run.inCallContext(() => this.#live(worker)).finally(() => this.#lives.delete(life))
     this.#lives.add(life)
   }
 
@@ -145,8 +156,11 @@ export class Workers {
     if (type === 'turn/end') worker.failure = data.reason.error && cleanFailure(data.reason.error)
     if (!this.#isCurrent(worker)) return
     if (type === 'user/message') this.#core().send({ workerHeard: { worker: id } })
-    if (type === 'tool/call')
-      this.#core().send({ toolCalled: { worker: id, name: data.name, arguments: data.arguments } })
+  }
+
+  #observeTools(agent: string, { type, data }: SessionEvent) {
+    if (type === 'tool/call') this.#core().send({ toolCalled: { agent, name: data.name, arguments: data.arguments } })
+    if (type === 'tool/result') this.#core().send({ toolReturned: { agent, result: resultOf(data.message.content) } })
   }
 
   async #live(worker: Worker) {
@@ -178,12 +192,12 @@ export class Workers {
   /** Completes the worker's label and prompt, and gives what its start needs to put it in its worktree. */
   async #prepare(worker: Worker) {
     const { start, lead, abort } = worker
-    const drive = this.#drives.get(start.drive)
+    const run = this.#runs.get(start.run)
     start.label = taggedLabel(start.label, start.access, Boolean(start.worktree))
-    if (drive) start.prompt = await this.#orphans.promptFor(drive, start)
+    if (run) start.prompt = await this.#orphans.promptFor(run, start)
     if (!start.worktree) return {}
     if (!canRelocate(this.#ctx)) throw new Error(discover('workerFolder'))
-    worker.folder = await this.#isolation.checkout(start.drive, start.task, start.worktree)
+    worker.folder = await this.#isolation.checkout(start.run, start.task, start.worktree)
     abort.signal.throwIfAborted()
     return relocate(this.#ctx, lead, worker.folder, start)
   }
@@ -194,7 +208,7 @@ export class Workers {
     for (let it = agent; it; it = this.#agents.get(it.session.header.parentSession ?? '')) {
       owner = this.#byAgent.get(it.id) ?? owner
     }
-    const folder = owner && this.#drives.get(owner.start.drive)?.run.folder
+    const folder = owner && this.#runs.get(owner.start.run)?.held.folder
     if (agent && owner && folder) this.#orphans.record(agent.id, folder, owner.start.task, Object(args).command ?? '')
   }
 
@@ -226,7 +240,7 @@ export class Workers {
       if (worker.start.role) giveTeamTools(agent, this.#teams, 'role')
       core.send({ workerCreated: { worker: worker.start.worker, agent: agent.id } })
     } else {
-      core.ask((host) => host.checkDescendant(parent))
+      core.ask((engine) => engine.checkDescendant(parent))
       const restored = restoreLimits(agent)
       core.send({ descendantCreated: { agent: agent.id, parent } })
       return restored

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
-use crate::Millis;
+use crate::types::Millis;
 
 /// How often a change is merged anew before files that keep changing count as a conflict.
 const REBASES: u32 = 4;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::journal::{Edits, Fact, Phase, Run, Task};
+use crate::journal::{Edits, Fact, Run};
 
 /// Collecting is disk work, which gains little from more.
 const COLLECTS_AT_ONCE: usize = 4;
@@ -45,7 +45,7 @@ impl Queue {
         queue
     }
 
-    /// Takes each fact of the run, before it is folded.
+    /// Takes each fact that ends a task, queues it again or gives it a worktree.
     pub fn observe(&mut self, run: &Run, fact: &Fact) {
         match *fact {
             Fact::Requeued { task } if run.worktree(task).is_some() => _ = self.waiting.insert(task),
@@ -110,8 +110,8 @@ impl Queue {
         self.waiting.is_empty()
     }
 
-    fn is_settled(&self, task: &Task) -> bool {
-        task.phase == Phase::Ended || self.is_ending
+    fn is_settled(&self, run: &Run, task: usize) -> bool {
+        run.has_ended(task) || self.is_ending
     }
 
     fn next_collect(&mut self, run: &Run) -> Option<Operation> {
@@ -119,7 +119,7 @@ impl Queue {
             let task = *self.to_collect.iter().find(|task| !self.collecting.contains_key(task))?;
             self.to_collect.remove(&task);
             // One that goes on, with its next stage or a retry, keeps its worktree.
-            if run.tasks.get(task).is_some_and(|it| self.is_settled(it)) {
+            if self.is_settled(run, task) {
                 let key = run.worktree(task)?;
                 self.collecting.insert(task, false);
                 return Some(Operation::Collect { task, key });
@@ -131,7 +131,7 @@ impl Queue {
     fn next_merge(&mut self, run: &Run) -> Option<Operation> {
         while self.merging.is_none() {
             let index = *self.waiting.first()?;
-            let task = run.tasks.get(index).filter(|task| self.is_settled(task))?;
+            let task = run.tasks.get(index).filter(|_| self.is_settled(run, index))?;
             if self.to_collect.contains(&index) || self.collecting.contains_key(&index) {
                 return None;
             }

@@ -2,54 +2,55 @@
 
 use indexmap::IndexMap;
 
-use super::{Effect, Engine, TicketId, WorkerId};
+use super::context::{Context, Signal};
+use super::{Effect, TicketId, WorkerId};
 
 #[derive(Default)]
 pub(super) struct Commands {
+    cores: usize,
     waiting: IndexMap<TicketId, WorkerId>,
     running: IndexMap<TicketId, WorkerId>,
 }
 
 impl Commands {
+    pub fn new(cores: usize) -> Self {
+        Self { cores, ..Self::default() }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.waiting.is_empty() && self.running.is_empty()
     }
 
-    pub fn waiting(&self) -> impl Iterator<Item = WorkerId> {
-        self.waiting.values().copied()
+    pub fn is_waiting(&self, worker: WorkerId) -> bool {
+        self.waiting.values().any(|owner| *owner == worker)
     }
 
-    pub fn running(&self) -> impl Iterator<Item = WorkerId> {
-        self.running.values().copied()
+    pub fn is_running(&self, worker: WorkerId) -> bool {
+        self.running.values().any(|owner| *owner == worker)
     }
 
-    pub fn remove(&mut self, ticket: TicketId) {
-        self.waiting.shift_remove(&ticket);
-        self.running.shift_remove(&ticket);
+    pub fn made(&mut self, cx: &mut Context, ticket: TicketId, worker: WorkerId) {
+        self.waiting.insert(ticket, worker);
+        cx.signal(Signal::WaitChanged(worker));
+    }
+
+    pub fn ended(&mut self, cx: &mut Context, ticket: TicketId) {
+        if let Some(worker) = self.waiting.shift_remove(&ticket).or_else(|| self.running.swap_remove(&ticket)) {
+            cx.signal(Signal::WaitChanged(worker));
+        }
     }
 
     pub fn withdraw(&mut self, worker: WorkerId) {
         self.waiting.retain(|_, owner| *owner != worker);
     }
-}
 
-impl Engine {
-    pub(super) fn command_made(&mut self, ticket: TicketId, agent: &str) {
-        match self.members.get(agent).map(|member| member.worker) {
-            None => self.effects.push(Effect::Admit { ticket }),
-            Some(worker) if self.workers.get(&worker).is_some_and(|worker| !worker.is_stopping()) => {
-                self.commands.waiting.insert(ticket, worker);
-            }
-            Some(_) => self.effects.push(Effect::Cancel { agent: agent.into() }),
-        }
-    }
-
-    pub(super) fn admit_commands(&mut self) {
-        while self.commands.running.len() < self.settings.command_slots(self.cores)
-            && let Some((ticket, worker)) = self.commands.waiting.shift_remove_index(0)
+    pub fn poll(&mut self, cx: &mut Context) {
+        while self.running.len() < cx.settings.command_slots(self.cores)
+            && let Some((ticket, worker)) = self.waiting.shift_remove_index(0)
         {
-            self.commands.running.insert(ticket, worker);
-            self.effects.push(Effect::Admit { ticket });
+            self.running.insert(ticket, worker);
+            cx.emit(Effect::Admit { ticket, last_turn: None });
+            cx.signal(Signal::WaitChanged(worker));
         }
     }
 }

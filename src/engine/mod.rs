@@ -1,185 +1,191 @@
-//! The state machine behind every run in the process. An [`Event`] and the time go in; [`Effect`]s come out.
+//! The state machine behind every run in the process. An [`Event`] and the time go in, and [`Effect`]s come out.
 //!
-//! Handling an event only records what happened. `settle` then derives what must follow from the state as a whole, so
-//! no wake-up can be lost between two events.
+//! Each part keeps its own state and has its own deadline. A part calls only those that it is handed, and reaches the
+//! rest through a `Signal`. The [`Engine`] routes events and signals, and polls the parts in order after each event.
 
 mod activity;
-mod answers;
-mod budget;
-mod calls;
+mod agents;
+mod clock;
 mod commands;
-mod controls;
-mod drive;
-mod family;
-mod launch;
+mod context;
+mod deadlines;
+mod edits;
+mod history;
+mod limits;
 mod protocol;
+mod queries;
 mod requests;
-mod starts;
+mod routing;
+mod runaways;
+mod runs;
+mod scheduler;
 mod teams;
-mod worker;
-mod worktrees;
-
-use indexmap::IndexMap;
+mod workers;
 
 pub use activity::Activity;
-pub use calls::{Preflight, require_consent};
-pub use controls::Control;
+pub use history::{History, LogEntry};
 pub use protocol::*;
-pub use starts::starts_at_once;
-pub use teams::{Addressed, LeadRecord, UserAnswer, addressed};
+pub use scheduler::starts_at_once;
+pub use teams::{Addressed, LeadRecord, addressed};
 
-use crate::Millis;
-use crate::gate::{Gate, Pacing};
-use crate::journal::{Pause, Run, Status};
-use crate::model::Route;
-use crate::settings::Settings;
+use crate::journal::Run;
+use crate::plan::{Call, CallError, Prepared};
+use crate::types::Millis;
+use crate::types::settings::Settings;
+use agents::Agents;
+use clock::Clock;
 use commands::Commands;
-use drive::Drive;
-use family::Member;
-use requests::{Health, Request};
-use worker::Worker;
+use context::Context;
+use edits::Edits;
+use requests::Requests;
+use runaways::Runaways;
+use runs::{Parent, Runs};
+use scheduler::Scheduler;
+use teams::Teams;
+use workers::Workers;
 
 #[derive(Default)]
 pub struct Engine {
-    settings: Settings,
-    cores: usize,
-    now: Millis,
-    timer: Option<Millis>,
-    effects: Vec<Effect>,
-    drives: IndexMap<DriveId, Drive>,
-    /// In the order of their ids.
-    workers: IndexMap<WorkerId, Worker>,
-    last_worker: WorkerId,
-    /// Every live agent that is a worker or descends from one.
-    members: IndexMap<String, Member>,
-    requests: IndexMap<TicketId, Request>,
-    pacing: Pacing,
-    gates: IndexMap<Route, Gate>,
-    health: IndexMap<Route, Health>,
+    cx: Context,
+    clock: Clock,
+    runs: Runs,
+    workers: Workers,
+    agents: Agents,
+    runaways: Runaways,
+    requests: Requests,
     commands: Commands,
+    edits: Edits,
+    teams: Teams,
+    scheduler: Scheduler,
 }
 
 impl Engine {
     pub fn new(settings: Settings, cores: usize) -> Self {
-        Self { pacing: settings.pacing, settings, cores, ..Self::default() }
-    }
-
-    pub fn settings(&self) -> &Settings {
-        &self.settings
+        Self { cx: Context::new(settings), commands: Commands::new(cores), ..Self::default() }
     }
 
     /// Takes effect with the next event. A new `pacing` waits until no run is live.
     pub fn configure(&mut self, settings: Settings) {
-        self.settings = settings;
-    }
-
-    pub fn run(&self, drive: DriveId) -> Option<&Run> {
-        self.drives.get(&drive).map(|drive| &drive.run)
-    }
-
-    /// Whether no work is under way. A team whose roles are all idle is none.
-    pub fn is_idle(&self) -> bool {
-        self.drives.values().all(|drive| drive.run.team.is_some() && drive.open_queues().next().is_none())
-            && self.workers.is_empty()
-            && self.requests.is_empty()
-            && self.commands.is_empty()
+        self.cx.settings = settings;
+        self.workers.reschedule(&self.cx);
     }
 
     pub fn handle(&mut self, now: Millis, event: Event) -> Vec<Effect> {
-        let changes_nothing_due = self.changes_nothing_due(&event);
-        if !changes_nothing_due {
-            self.advance(now);
-        }
-        match event {
-            Event::Timer {} => self.timer = None,
-            Event::Controlled { drive, control } => self.control(drive, control),
-            Event::JournalFailed { drive, message } => self.halt(drive, &Status::Paused(Pause::Storage(message))),
-            Event::Unloading {} => self.unload(),
-            Event::Inspected { worker, history } => self.inspected(worker, history),
-            Event::WorkerCreated { worker, agent } => self.worker_created(worker, agent),
-            Event::WorkerStarted { worker, agent, message } => self.worker_started(worker, agent, message),
-            Event::StartFailed { worker, code, message } => self.start_failed(worker, code.as_deref(), message),
-            Event::ToolCalled { worker, name, arguments } => self.tool_called(worker, name, &arguments),
-            Event::WorkerHeard { worker } => _ = self.workers.entry(worker).and_modify(|it| it.has_heard = true),
-            Event::Checked { worker, problem } => self.checked(worker, problem),
-            Event::FileChanged { agent, path } => self.file_changed(&agent, &path),
-            Event::Collected { drive, task, edits } => self.collected(drive, task, edits),
-            Event::Merged { drive, task, conflicts, problem } => self.merged(drive, task, conflicts, problem),
-            Event::WorkerSaid { worker, text } => self.worker_said(worker, text),
-            Event::WorkerEnded { worker, end } => self.worker_ended(worker, end),
-            Event::DescendantCreated { agent, parent } => self.descendant_created(agent, &parent),
-            Event::AgentDisposed { agent } => self.agent_disposed(&agent),
-            Event::RequestMade { ticket, agent, route, attempt, bytes } => {
-                self.request_made(ticket, agent, route, attempt, bytes);
-            }
-            Event::RequestStreaming { ticket, chars } => self.request_streaming(now, ticket, chars),
-            Event::RequestEnded { ticket, end, usage } => self.request_ended(ticket, end, usage),
-            Event::CommandMade { ticket, agent } => self.command_made(ticket, &agent),
-            Event::CommandEnded { ticket } => self.commands.remove(ticket),
-            Event::TeamCalled { ticket, drive, tool, call } => self.team_called(ticket, drive, &tool, *call),
-            Event::TeamCallStopped { drive, ticket } => self.abandon_waits(drive, Some(ticket)),
-            Event::UserAnswered { drive, ticket, answer } => self.user_answered(drive, ticket, answer),
-            Event::LeadStepped { drive, through } => self.lead_stepped(drive, through),
-        }
-        if changes_nothing_due { Vec::new() } else { self.settle() }
+        self.advance(now);
+        let is_news = self.is_news(&event);
+        self.route(event);
+        if is_news { self.settle() } else { self.cx.take_effects() }
     }
 
-    /// Most events are of this kind, above all while answers stream.
-    fn changes_nothing_due(&self, event: &Event) -> bool {
+    pub fn open(
+        &mut self,
+        now: Millis,
+        id: RunHandle,
+        call: Call,
+        prepared: Prepared,
+    ) -> Result<Vec<Effect>, CallError> {
+        self.check_call(&call, &prepared)?;
+        self.open_run(now, id, call, prepared);
+        Ok(self.settle())
+    }
+
+    pub fn open_team(
+        &mut self,
+        now: Millis,
+        id: RunHandle,
+        call: Call,
+        prepared: Prepared,
+        lead: LeadRecord,
+    ) -> Vec<Effect> {
+        let lead = (!prepared.is_new).then_some(lead);
+        self.open_run(now, id, call, prepared);
+        self.teams.open(&mut self.cx, &mut self.runs, id, lead);
+        self.settle()
+    }
+
+    /// The fold of a run that has just closed, so that its report needs no other.
+    pub fn take_closed(&mut self, id: RunHandle) -> Option<Run> {
+        self.runs.take_closed(id)
+    }
+
+    fn advance(&mut self, now: Millis) {
+        self.clock.advance(&mut self.cx, now);
+        self.runs.mark_written();
+    }
+
+    fn open_run(&mut self, now: Millis, id: RunHandle, call: Call, prepared: Prepared) {
+        self.advance(now);
+        if self.is_idle() {
+            self.requests.set_pacing(self.cx.settings.pacing);
+        }
+        let caller = self.agents.worker_of(&call.caller.session);
+        let parent = caller.map(|worker| Parent { worker, run: self.workers.active(worker).map(|it| it.run) });
+        self.edits.open(id, &prepared.run);
+        self.runs.open(&mut self.cx, id, call, prepared, parent);
+    }
+
+    /// Whether an event can make anything due. Most cannot, above all while answers stream.
+    fn is_news(&self, event: &Event) -> bool {
         match event {
             Event::WorkerCreated { .. }
             | Event::WorkerHeard { .. }
             | Event::WorkerSaid { .. }
             | Event::ToolCalled { .. }
-            | Event::AgentDisposed { .. } => true,
+            | Event::ToolReturned { .. }
+            | Event::AgentDisposed { .. } => false,
             Event::RequestStreaming { ticket, .. } => {
-                self.requests.get(ticket).is_some_and(|it| it.is_streaming() && !self.is_metered(&it.agent))
+                let is_metered = self.requests.get(*ticket).is_some_and(|request| self.is_metered(&request.agent));
+                is_metered || !self.requests.is_streaming(*ticket)
             }
-            _ => false,
+            _ => true,
         }
     }
 
-    fn advance(&mut self, now: Millis) {
-        let passed = now.saturating_sub(self.now);
-        self.now += passed;
-        self.charge_time(passed);
-    }
-
+    /// Lets each part act on the state as it now stands, so that no wake-up is lost between two events. A part comes
+    /// after those that can give it work.
     fn settle(&mut self) -> Vec<Effect> {
-        self.expire_workers();
-        self.cut_stalled_requests();
-        self.enforce_budgets();
-        self.stop_barred_workers();
-        self.release_held_requests();
-        self.admit_requests();
-        // A gate knows whether it is starved only once it has had its turn.
-        self.detect_outages();
-        self.stop_barred_workers();
-        self.admit_commands();
-        self.synthesize();
-        self.tend_worktrees();
-        self.settle_teams();
-        // A worker whose nested run closes takes back its slot before a new one can.
-        self.close_drives();
-        self.start_workers();
-        self.set_clocks();
-        self.set_timer();
-        std::mem::take(&mut self.effects)
-    }
-
-    /// A timer that fires early costs one idle pass, so it is only ever moved forward, or cleared.
-    fn set_timer(&mut self) {
-        let deadlines = [self.worker_deadline(), self.request_deadline(), self.start_deadline()];
-        let at = deadlines.into_iter().flatten().min();
-        let is_sooner = at.zip(self.timer).is_none_or(|(at, timer)| at < timer);
-        if at != self.timer && is_sooner {
-            self.timer = at;
-            self.effects.push(Effect::SetTimer { at });
+        let polls: [fn(&mut Self); 8] = [
+            |Self { cx, runs, workers, requests, .. }| {
+                let (now, timeout) = (cx.now, cx.settings.worker_timeout_ms.0);
+                workers.poll(cx, runs, |worker| requests.is_silent(worker, now, timeout));
+            },
+            |Self { cx, runs, workers, requests, .. }| requests.poll(cx, runs, workers),
+            |Self { cx, commands, .. }| commands.poll(cx),
+            |Self { cx, runs, .. }| runs.poll(cx),
+            |Self { cx, runs, workers, edits, .. }| edits.poll(cx, runs, workers),
+            |Self { cx, runs, workers, teams, .. }| teams.poll(cx, runs, workers),
+            // A worker whose nested run closes takes back its slot before a new one can.
+            Self::close_runs,
+            |Self { cx, runs, workers, requests, scheduler, .. }| scheduler.poll(cx, runs, workers, requests),
+        ];
+        self.route_signals();
+        loop {
+            for poll in polls {
+                poll(self);
+                self.route_signals();
+            }
+            if !self.cx.take_poll_request() {
+                break;
+            }
         }
+        let deadlines = [
+            self.workers.deadline(),
+            self.requests.deadline(&self.cx, &self.runs),
+            self.scheduler.deadline(self.cx.now, &self.workers),
+        ];
+        self.clock.schedule(&mut self.cx, deadlines.into_iter().flatten().min());
+        self.cx.take_effects()
     }
 
-    fn gate(&mut self, route: &Route) -> &mut Gate {
-        let pacing = self.pacing;
-        self.gates.entry(route.clone()).or_insert_with(|| Gate::new(pacing))
+    fn close_runs(&mut self) {
+        let Self { cx, runs, workers, edits, teams, requests, scheduler, .. } = self;
+        let over = runs.iter().filter(|(id, run)| run.may_close() && workers.count(*id) == 0 && !edits.is_busy(*id));
+        for id in over.map(|(id, _)| id).collect::<Vec<_>>() {
+            teams.close(cx, runs, workers, id);
+            runs.close(cx, id);
+            edits.forget(id);
+            requests.forget_run(id);
+            scheduler.forget(id);
+        }
     }
 }

@@ -3,17 +3,17 @@
 use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
-use super::{Control, UserAnswer};
-use crate::Millis;
-use crate::batch::Call;
-use crate::fault::Failure;
+use super::History;
+use crate::edits::shared::Writer;
 use crate::journal::{Access, Edits};
-use crate::model::{Model, Route, Usage};
-use crate::team::Question;
+use crate::plan::Call;
+use crate::types::fault::Failure;
+use crate::types::model::{Model, Route, Usage};
+use crate::types::{Millis, Question, UserAnswer};
 
-/// Names one tool call while it drives a run. The host picks it.
+/// Names a run for as long as one call has it open. The host picks it.
 #[tsify::declare]
-pub type DriveId = u32;
+pub type RunHandle = u32;
 /// Names one attempt at a task. The engine picks it.
 #[tsify::declare]
 pub type WorkerId = u32;
@@ -27,11 +27,11 @@ pub enum Event {
     /// The deadline has come.
     Timer {},
     Controlled {
-        drive: DriveId,
+        run: RunHandle,
         control: Control,
     },
     JournalFailed {
-        drive: DriveId,
+        run: RunHandle,
         message: String,
     },
     Unloading {},
@@ -62,9 +62,13 @@ pub enum Event {
     },
     /// `arguments` is JSON text, as the model wrote it.
     ToolCalled {
-        worker: WorkerId,
+        agent: String,
         name: String,
         arguments: String,
+    },
+    ToolReturned {
+        agent: String,
+        result: String,
     },
     /// What the worker has said so far, in case it never reports its end.
     WorkerSaid {
@@ -84,13 +88,19 @@ pub enum Event {
         agent: String,
         path: String,
     },
+    /// These files of the shared tree changed while `writers` were under way.
+    TreeChanged {
+        run: RunHandle,
+        paths: Vec<String>,
+        writers: Vec<Writer>,
+    },
     Collected {
-        drive: DriveId,
+        run: RunHandle,
         task: usize,
         edits: Edits,
     },
     Merged {
-        drive: DriveId,
+        run: RunHandle,
         task: usize,
         conflicts: Vec<String>,
         problem: Option<String>,
@@ -104,13 +114,9 @@ pub enum Event {
         agent: String,
     },
 
-    /// `attempt` counts the earlier tries. `bytes` is the request's size, and is measured only under a budget.
     RequestMade {
         ticket: TicketId,
-        agent: String,
-        route: Route,
-        attempt: u32,
-        bytes: u64,
+        request: RequestStart,
     },
     /// Sent at the first token, and then at most once per [`PULSE`], with the characters received so far.
     RequestStreaming {
@@ -119,8 +125,7 @@ pub enum Event {
     },
     RequestEnded {
         ticket: TicketId,
-        end: RequestEnd,
-        usage: Option<Usage>,
+        response: Response,
     },
 
     CommandMade {
@@ -131,40 +136,69 @@ pub enum Event {
         ticket: TicketId,
     },
 
-    /// Answered by [`Effect::Return`]. A role's call needs no `drive`.
+    /// Answered by [`Effect::Return`]. A role's call needs no `run`.
     TeamCalled {
         ticket: TicketId,
-        drive: Option<DriveId>,
+        run: Option<RunHandle>,
         tool: String,
         call: Box<Call>,
     },
     TeamCallStopped {
-        drive: DriveId,
+        run: RunHandle,
         ticket: TicketId,
     },
     UserAnswered {
-        drive: DriveId,
+        run: RunHandle,
         ticket: TicketId,
         answer: UserAnswer,
     },
     /// The lead has taken a step, and read its mail up to `through` in it.
     LeadStepped {
-        drive: DriveId,
+        run: RunHandle,
         through: Option<usize>,
     },
 }
 
 pub const PULSE: Millis = 250;
 
-/// What DSH has kept of a worker, from the message that gave it its task onward.
+/// What a user can do to a live run.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub enum Control {
+    /// Stops the run, keeping its finished answers. A team is only interrupted.
+    Cancel,
+    /// The program that made the call is over, in code mode.
+    CutOff,
+    /// The lead has left the process.
+    Unload,
+    /// Holds every request and start, with the call still open. Requests in flight finish.
+    Suspend,
+    Unsuspend,
+    StopTask(usize),
+    /// Queues again those of these tasks that failed or were aborted.
+    Retry(Vec<usize>),
+}
+
 #[derive(Clone, Debug, Deserialize, Tsify)]
 #[serde(rename_all = "camelCase")]
-pub enum History {
-    Gone,
-    WithoutTask,
-    Unfinished,
-    /// Its last turn ended normally, with this text.
-    Answered(String),
+pub struct RequestStart {
+    pub agent: String,
+    pub route: Route,
+    /// The number of earlier tries.
+    pub attempt: u32,
+    /// The request's size, which is measured only under a budget.
+    pub bytes: u64,
+    /// Whether DSH makes it on the agent's behalf, as when it compacts the context.
+    pub is_auxiliary: bool,
+}
+
+#[derive(Clone, Debug, Deserialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub struct Response {
+    pub end: RequestEnd,
+    #[serde(default)]
+    pub usage: Option<Usage>,
+    pub tool_calls: u32,
 }
 
 #[derive(Clone, Debug, Deserialize, Tsify)]
@@ -193,13 +227,13 @@ pub enum RequestEnd {
 pub enum Effect {
     /// Always comes before the effects that depend on what it records. An answer is worth a sync to the disk.
     Append {
-        drive: DriveId,
+        run: RunHandle,
         line: String,
         sync: bool,
     },
-    /// The run is closed, and its journal has all that there is to report.
-    Reply {
-        drive: DriveId,
+    /// Its fold waits in [`super::Engine::take_closed`].
+    Closed {
+        run: RunHandle,
     },
     SetTimer {
         at: Option<Millis>,
@@ -223,13 +257,13 @@ pub enum Effect {
     },
     /// Save a task's edits as a patch and remove its worktree. Answered by [`Event::Collected`].
     Collect {
-        drive: DriveId,
+        run: RunHandle,
         task: usize,
         key: String,
     },
     /// Answered by [`Event::Merged`].
     Merge {
-        drive: DriveId,
+        run: RunHandle,
         task: usize,
         key: String,
     },
@@ -238,8 +272,11 @@ pub enum Effect {
         agent: String,
     },
 
+    /// With `last_turn`, the request goes without tools, and with that message at its end.
+    #[serde(rename_all = "camelCase")]
     Admit {
         ticket: TicketId,
+        last_turn: Option<String>,
     },
     /// Close this request's connection and end it as failed.
     Cut {
@@ -257,17 +294,17 @@ pub enum Effect {
     },
     /// Answered by [`Event::UserAnswered`].
     Ask {
-        drive: DriveId,
+        run: RunHandle,
         ticket: TicketId,
         question: Question,
     },
     /// The lead has mail.
     Wake {
-        drive: DriveId,
+        run: RunHandle,
     },
     /// Whether any of a team's roles is at work.
     Busy {
-        drive: DriveId,
+        run: RunHandle,
         busy: bool,
     },
 }
@@ -276,7 +313,7 @@ pub enum Effect {
 #[serde(rename_all = "camelCase")]
 pub struct Start {
     pub worker: WorkerId,
-    pub drive: DriveId,
+    pub run: RunHandle,
     pub task: usize,
     pub provider: String,
     pub label: String,

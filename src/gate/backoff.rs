@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::{Lane, Ticket};
-use crate::Millis;
+use crate::types::Millis;
 
 const FIRST: Millis = 250;
 

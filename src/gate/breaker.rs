@@ -2,12 +2,12 @@
 
 use super::ledger::{Failure, Ledger, Stamp};
 use super::{Opening, backoff};
-use crate::Millis;
+use crate::types::Millis;
 
 /// Rounds of failure, with nothing taken between them, that open the breaker.
 const STRIKES: u32 = 3;
 
-/// A shorter dry spell may be the ordinary gap of a rate limit.
+/// A shorter failure period may be the ordinary gap of a rate limit.
 const OUTAGE: Millis = 2_000;
 
 /// Refusals for this long, then at least so many requests, then refusals again: a quota per minute.
@@ -17,7 +17,7 @@ const MINUTE: Millis = 60_000;
 
 /// A time in which the provider took nothing.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Spell {
+pub(super) struct FailurePeriod {
     /// Its first failed request, and the one that drew its last strike.
     pub first: Stamp,
     pub last: Stamp,
@@ -25,7 +25,7 @@ pub(super) struct Spell {
     pub refused: bool,
 }
 
-impl Spell {
+impl FailurePeriod {
     pub fn length(&self) -> Millis {
         self.last.at.saturating_sub(self.first.at)
     }
@@ -42,7 +42,7 @@ impl Spell {
 #[derive(Debug, Default)]
 pub(super) struct Breaker {
     strikes: u32,
-    spell: Spell,
+    period: FailurePeriod,
     /// When we heard of the last strike.
     heard: Stamp,
     next_probe: Millis,
@@ -56,7 +56,7 @@ impl Breaker {
     }
 
     pub fn in_outage(&self) -> bool {
-        self.is_open() && self.spell.is_outage()
+        self.is_open() && self.period.is_outage()
     }
 
     pub fn strike(&mut self, failure: &Failure, ledger: &Ledger) {
@@ -64,16 +64,16 @@ impl Breaker {
         if failure.sent < self.heard {
             return;
         }
-        let interrupted = !self.is_open() && ledger.surely_taken(failure.heard.at, self.spell.last, failure.sent);
+        let interrupted = !self.is_open() && ledger.surely_taken(failure.heard.at, self.period.last, failure.sent);
         if self.strikes == 0 || interrupted {
-            self.begin_spell(failure.sent, ledger);
+            self.begin_period(failure.sent, ledger);
         }
         self.strikes = self.strikes.saturating_add(1);
-        self.spell = Spell { last: failure.sent, refused: failure.refused, ..self.spell };
+        self.period = FailurePeriod { last: failure.sent, refused: failure.refused, ..self.period };
         self.heard = failure.heard;
         let pause = backoff::after(self.strikes);
         self.next_probe = failure.retry_at().max(failure.sent.at.saturating_add(pause));
-        if failure.refused && failure.retry_after.is_none() && self.spell.is_outage() {
+        if failure.refused && failure.retry_after.is_none() && self.period.is_outage() {
             self.next_probe = self.next_probe.max(self.renewal);
         }
     }
@@ -93,21 +93,21 @@ impl Breaker {
     }
 
     /// Closes the breaker if the provider takes requests again, and returns the outage that ended.
-    pub fn recover(&mut self, now: Millis, ledger: &Ledger) -> Option<Spell> {
+    pub fn recover(&mut self, now: Millis, ledger: &Ledger) -> Option<FailurePeriod> {
         let taken = ledger.accepted_since(self.heard) || self.recovery(ledger).is_some_and(|at| at <= now);
         if !self.is_open() || !taken {
             return None;
         }
         self.strikes = 0;
-        Some(self.spell).filter(Spell::is_outage)
+        Some(self.period).filter(FailurePeriod::is_outage)
     }
 
-    fn begin_spell(&mut self, first: Stamp, ledger: &Ledger) {
-        let old = self.spell;
+    fn begin_period(&mut self, first: Stamp, ledger: &Ledger) {
+        let old = self.period;
         if old.refused && old.is_long() && ledger.taken(old.last, first) >= LEAST_QUOTA {
             self.renewal = old.last.at.saturating_add(MINUTE);
         }
         self.strikes = 0;
-        self.spell.first = first;
+        self.period.first = first;
     }
 }

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::{Lane, Limit, Supply, Ticket};
-use crate::Millis;
+use crate::types::Millis;
 
 const FIRST_WORKERS: usize = 5;
 const START_INTERVAL: Millis = 700;

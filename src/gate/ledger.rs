@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use indexmap::IndexMap;
 
 use super::{RequestId, Ticket};
-use crate::Millis;
+use crate::types::Millis;
 
 const LANDINGS_KEPT: usize = 512;
 const DELAYS_KEPT: usize = 8;

@@ -6,25 +6,26 @@
 mod adaptive;
 mod backoff;
 mod breaker;
-mod feed;
 mod kimi;
 mod ledger;
 mod noise;
 mod queue;
+mod start_policy;
 mod starvation;
 mod types;
 
-pub use types::{Lane, Limit, Outcome, Pacing, RequestId, Supply, Ticket};
+pub use types::{Lane, Limit, Outcome, RequestId, Supply, Ticket};
 
-use crate::Millis;
+use crate::types::Millis;
+use crate::types::settings::Pacing;
 use adaptive::Adaptive;
 use backoff::Backoff;
 use breaker::Breaker;
-use feed::Feed;
 use kimi::Kimi;
 use ledger::{Failure, Ledger};
 use noise::NoiseFilter;
 use queue::Queue;
+use start_policy::StartPolicy;
 use starvation::Starvation;
 
 /// A limit that has held nothing back for this long is no longer known to exist.
@@ -60,7 +61,7 @@ pub struct Gate {
     noise: NoiseFilter,
     breaker: Breaker,
     backoff: Backoff,
-    feed: Feed,
+    start_policy: StartPolicy,
     /// The provider asked that nothing be sent before this.
     hold: Millis,
     /// When a ticket last failed or went out after a wait.
@@ -82,7 +83,7 @@ impl Gate {
             noise: NoiseFilter::default(),
             breaker: Breaker::default(),
             backoff: Backoff::default(),
-            feed: Feed::default(),
+            start_policy: StartPolicy::default(),
             hold: 0,
             strained_at: 0,
             backlog: false,
@@ -98,7 +99,7 @@ impl Gate {
         self.age(now);
         self.starvation.enqueue(ticket);
         let rank = match self.policy {
-            Policy::Adaptive(_) => self.feed.rank(ticket),
+            Policy::Adaptive(_) => self.start_policy.rank(ticket),
             Policy::Kimi(_) => u32::from(ticket.attempt == 0),
         };
         self.queue.push(ticket, rank, self.backoff.due(now, ticket));
@@ -140,7 +141,7 @@ impl Gate {
     /// The provider has accepted this request.
     pub fn first_token(&mut self, now: Millis, id: RequestId) {
         if self.ledger.accept(id) {
-            self.starvation.feed(now, now < self.hold);
+            self.starvation.accepted(now, now < self.hold);
             self.check_recovery(now);
         }
     }
@@ -156,8 +157,8 @@ impl Gate {
                 self.ledger.land(now, id);
             }
             Outcome::Dropped => self.ledger.land(now, id),
-            Outcome::Refused { retry_after } | Outcome::Unavailable { retry_after } => {
-                let refused = matches!(outcome, Outcome::Refused { .. });
+            Outcome::RateLimited { retry_after } | Outcome::Unavailable { retry_after } => {
+                let refused = matches!(outcome, Outcome::RateLimited { .. });
                 if let Some(failure) = self.ledger.fail(now, id, refused, retry_after) {
                     self.fail(&failure);
                 }
@@ -168,14 +169,14 @@ impl Gate {
     /// Whether the lane should start one more worker now.
     pub fn wants_worker(&self, now: Millis, lane: Lane, supply: Supply) -> bool {
         let stopped = now < self.hold || self.breaker.is_open();
-        if stopped && !feed::wants_spare(self.queue.waiting_in(lane), supply) {
+        if stopped && !start_policy::wants_spare(self.queue.waiting_in(lane), supply) {
             return false;
         }
         match &self.policy {
             Policy::Adaptive(_) if stopped => true,
             Policy::Adaptive(adaptive) => adaptive
-                .appetite(&self.ledger)
-                .is_none_or(|appetite| feed::wants(appetite, self.queue.ready_in(lane), supply)),
+                .demand(&self.ledger)
+                .is_none_or(|demand| start_policy::wants(demand, self.queue.ready_in(lane), supply)),
             Policy::Kimi(kimi) => kimi.wants_worker(now, lane, supply),
         }
     }
@@ -184,14 +185,14 @@ impl Gate {
     pub fn worker_started(&mut self, now: Millis, lane: Lane, supply: Supply) {
         self.age(now);
         match &mut self.policy {
-            Policy::Adaptive(_) => self.feed.worker_started(lane, supply),
+            Policy::Adaptive(_) => self.start_policy.worker_started(lane, supply),
             Policy::Kimi(kimi) => kimi.worker_started(now, lane, supply),
         }
     }
 
     /// Forgets a lane. Its tickets stay until they are finished.
     pub fn close_lane(&mut self, lane: Lane) {
-        self.feed.close_lane(lane);
+        self.start_policy.close_lane(lane);
         self.starvation.close_lane(lane);
         if let Policy::Kimi(kimi) = &mut self.policy {
             kimi.close_lane(lane);
@@ -275,10 +276,10 @@ impl Gate {
     }
 
     fn check_recovery(&mut self, now: Millis) {
-        if let Some(spell) = self.breaker.recover(now, &self.ledger)
+        if let Some(period) = self.breaker.recover(now, &self.ledger)
             && let Policy::Adaptive(adaptive) = &mut self.policy
         {
-            adaptive.outage_ended(spell, &self.ledger);
+            adaptive.outage_ended(period, &self.ledger);
         }
     }
 

@@ -2,7 +2,7 @@
 //! simply scanned.
 
 use super::{Lane, RequestId, Ticket};
-use crate::Millis;
+use crate::types::Millis;
 
 #[derive(Debug)]
 struct Entry {

@@ -2,7 +2,7 @@
 
 use super::ledger::{Failure, Ledger, Stamp};
 use super::{Lane, Ticket};
-use crate::Millis;
+use crate::types::Millis;
 
 /// A failed request is enqueued again well within this time, or never.
 const HANDOVER: Millis = 1_000;
@@ -28,7 +28,7 @@ impl Starvation {
     }
 
     /// The provider accepted or served a request. If it is `holding` the rest back, they starve on.
-    pub fn feed(&mut self, now: Millis, holding: bool) {
+    pub fn accepted(&mut self, now: Millis, holding: bool) {
         self.since = holding.then_some(now);
     }
 

@@ -1,26 +1,12 @@
 //! What the gate is told, and what it shows.
 
-use serde::{Deserialize, Serialize};
-
-use crate::Millis;
+use crate::types::Millis;
 
 /// Names one attempt: a request that is sent again gets a new id.
 pub type RequestId = u32;
 
 /// One per run. Lanes share the gate fairly.
 pub type Lane = u32;
-
-/// How requests are paced.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
-pub enum Pacing {
-    /// Start at full speed and learn the provider's limit from its refusals.
-    #[default]
-    Adaptive,
-    /// Kimi Code's fixed ramp and back-off.
-    Kimi,
-}
 
 /// A request that waits to be sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,7 +26,7 @@ pub enum Outcome {
     /// A whole response. Its size is of no account: the gate follows a limit on tokens as a rate of requests.
     Served,
     /// A 429.
-    Refused { retry_after: Option<Millis> },
+    RateLimited { retry_after: Option<Millis> },
     /// A 5xx, an overloaded provider or no connection.
     Unavailable { retry_after: Option<Millis> },
     /// An end that says nothing about the limit. Also withdraws a queued ticket.

@@ -2,9 +2,9 @@ use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
 use super::Piece;
-use crate::Millis;
-use crate::model::{Model, Route, Usage};
-use crate::team::TeamFact;
+use crate::journal::team::TeamFact;
+use crate::types::Millis;
+use crate::types::model::{Model, Route, Usage};
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub struct Entry {
@@ -15,7 +15,7 @@ pub struct Entry {
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Fact {
-    /// A tool call began to drive the run. Every task that is not completed is queued, or `only` those listed.
+    /// A tool call opened the run. Every task that is not completed is queued, or `only` those listed.
     Opened {
         session: String,
         call: String,
@@ -25,6 +25,8 @@ pub enum Fact {
         only: Option<Vec<usize>>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         output_file: Option<String>,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        in_background: bool,
     },
     /// The user holds the run, or lets it go on.
     Suspended(bool),
@@ -48,6 +50,9 @@ pub enum Fact {
         usage: Usage,
         waited: Millis,
         took: Millis,
+        /// In its response.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        tool_calls: Option<u32>,
     },
     /// A worker's last message as it came, where reasoning or words around a JSON value were taken out of it.
     Said {
@@ -79,7 +84,8 @@ pub enum Fact {
         edits: Edits,
     },
     /// A round of the synthesis: a new task for each group.
-    Merging {
+    #[serde(rename = "merging")]
+    SynthesisRound {
         groups: Vec<Vec<Piece>>,
     },
     Team(TeamFact),
@@ -93,10 +99,10 @@ pub enum Fact {
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
-pub struct Ending {
+pub struct Ending<T = String> {
     pub outcome: Outcome,
     /// The answer, or as much as an unfinished worker had said.
-    pub text: String,
+    pub text: T,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cause: Option<Cause>,
 }
@@ -191,6 +197,10 @@ pub enum Cause {
     Silent(Millis),
     #[error("Timed out after {} s (workerTimeoutMs): the worker never started.", seconds(*.0))]
     NeverStarted(Millis),
+    #[error("The worker was stopped in a loop: it made the same {0} call, with the same result, again and again.")]
+    Loop(String),
+    #[error("The worker was stopped after {0} requests (maxWorkerRequests), before it had finished.")]
+    RequestLimit(u64),
     #[error("The worker could not be started: {0}")]
     Unstartable(String),
 }

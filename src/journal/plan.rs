@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tsify::Tsify;
 
-use crate::model::Model;
+use crate::types::model::Model;
 
 /// What a run is to do. Facts may add tasks to it; nothing else in it changes.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
@@ -64,6 +64,7 @@ pub struct TaskPlan {
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub struct Predecessor {
     pub agent: String,
+    /// Empty where it is simply to finish its task.
     pub prompt: String,
     /// All that the worker was told before, for when its history is gone.
     pub briefing: String,

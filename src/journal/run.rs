@@ -1,12 +1,21 @@
+use std::borrow::Cow;
 use std::ops::Range;
+use std::rc::Rc;
 
 use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tsify::Tsify;
 
-use super::{Edits, Ending, Entry, Fact, Kind, Outcome, Pause, Piece, Plan, Stage, Status, TaskPlan};
-use crate::Millis;
-use crate::model::{Model, Usage};
-use crate::team::Team;
+use super::graph::{Graph, Need, NodeId, State};
+use super::text::Texts;
+use super::{
+    Assignee, Ending, Entry, Fact, File, Header, Kind, LostText, Outcome, Pause, Phase, Piece, Plan, Span, Stage,
+    Status, Task, TaskPlan, Text, VERSION, line,
+};
+use crate::journal::team::Team;
+use crate::types::Millis;
+use crate::types::model::{Model, Usage};
 
 /// The fold of a journal: the one description of a run, live or stored.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,8 +26,8 @@ pub struct Run {
     pub team: Option<Team>,
     pub status: Status,
     pub is_suspended: bool,
-    /// The session of each call that has driven the run, oldest first.
-    pub sessions: Vec<String>,
+    /// Each call that has opened the run, oldest first.
+    pub openings: Vec<Opening>,
     /// The model of the tasks that name none.
     pub model: Option<Model>,
     pub budget: Option<u64>,
@@ -35,44 +44,30 @@ pub struct Run {
     pub elapsed: Millis,
     pub updated: Millis,
     items: usize,
+    graph: Graph,
+    /// What the next round of the synthesis needs: the node that joins the items, and that of the latest round.
+    items_join: Option<NodeId>,
+    round_join: Option<NodeId>,
+    texts: Texts,
+    journal_bytes: u64,
+    journal_lines: usize,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Task {
-    pub phase: Phase,
-    /// Which of the plan's stages it is in. `assignee` and `ending` are of this stage.
-    pub stage: usize,
-    /// The answer of the stage before.
-    pub previous: String,
-    pub assignee: Option<Assignee>,
-    /// How its latest worker ended. This outlasts the task being queued again.
-    pub ending: Option<Ending>,
-    pub usage: Usage,
-    pub requests: u32,
-    /// The files of the shared tree that it changed with a file tool.
-    pub touched: Vec<String>,
-    /// Those, and the ones that only its commands can have written.
-    pub changed: Vec<String>,
-    pub has_worktree: bool,
-    pub edits: Option<Edits>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Phase {
-    #[default]
-    Queued,
-    Running,
-    Ended,
-}
-
-/// The worker that has or last had a task.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Assignee {
-    pub agent: String,
-    /// Its parent, the only session that can continue it.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize, Tsify)]
+pub struct Opening {
+    pub at: Millis,
     pub session: String,
-    pub model: Option<Model>,
-    pub message: Option<String>,
+    pub call: String,
+    /// Whether the call returned at once.
+    pub in_background: bool,
+}
+
+impl Opening {
+    /// A call that a program made has that program's id, then a colon.
+    pub fn is_by(&self, session: &str, call: &str) -> bool {
+        let rest = call.strip_prefix(&self.call);
+        self.session == session && rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(':'))
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -83,35 +78,27 @@ pub struct Counts {
     pub open: usize,
 }
 
-impl Task {
-    pub fn is_completed(&self) -> bool {
-        self.answer().is_some()
-    }
-
-    pub fn files(&self) -> &[String] {
-        self.edits.as_ref().map_or(&self.changed, |edits| &edits.files)
-    }
-
-    /// Whether it has edits in a worktree or a patch.
-    pub fn has_unapplied_edits(&self) -> bool {
-        self.has_worktree || self.edits.as_ref().is_some_and(Edits::is_held_back)
-    }
-
-    pub fn answer(&self) -> Option<&str> {
-        self.ending.as_ref().filter(|ending| ending.outcome == Outcome::Completed).map(|ending| ending.text.as_str())
-    }
-}
-
+/// Changes.
 impl Run {
     pub fn new(plan: Plan) -> Self {
+        let (mut graph, mut tasks, mut last_stages) = (Graph::default(), Vec::new(), Vec::new());
+        for index in 0..plan.tasks.len() {
+            let first = graph.add(Some(index), None);
+            let last = plan.stages.iter().skip(1).fold(first, |at, _| graph.add(Some(index), [Need::Success(at)]));
+            tasks.push(Task::new(first));
+            last_stages.push(Need::End(last));
+        }
         Self {
-            tasks: vec![Task::default(); plan.tasks.len()],
-            items: plan.tasks.len(),
+            items: tasks.len(),
+            tasks,
+            items_join: plan.synthesis.as_ref().map(|_| graph.add(None, last_stages)),
+            round_join: None,
+            graph,
             team: plan.is_team.then(Team::default),
             plan,
             status: Status::Paused(Pause::Crashed),
             is_suspended: false,
-            sessions: Vec::new(),
+            openings: Vec::new(),
             model: None,
             budget: None,
             output_file: None,
@@ -122,42 +109,95 @@ impl Run {
             usage: Usage::default(),
             elapsed: 0,
             updated: 0,
+            texts: Texts::default(),
+            journal_bytes: 0,
+            journal_lines: 0,
         }
     }
 
-    pub fn apply(&mut self, Entry { at, fact }: Entry) {
+    /// Gives the run the file from which it reads its long answers back.
+    pub fn attach(&mut self, file: Rc<dyn File>) {
+        self.texts.attach(file);
+    }
+
+    /// The journal's first line, for a run that has none yet.
+    pub fn begin_journal(&mut self) -> Option<String> {
+        let header = (self.journal_lines == 0).then(|| line(&Header { version: VERSION, plan: &self.plan }))?;
+        self.count_line(header.len());
+        Some(header)
+    }
+
+    /// Folds a new fact. Returns its line, and the tasks that it makes ready.
+    pub fn append(&mut self, entry: Entry) -> (String, Vec<usize>) {
+        let line = line(&entry);
+        let span = self.count_line(line.len());
+        (line, self.fold(entry, Some(span)))
+    }
+
+    /// The host has written every line that [`Self::append`] returned.
+    pub fn mark_written(&mut self) {
+        self.texts.mark_written();
+    }
+
+    /// Folds a fact that has no place in a file, so that its text stays in memory.
+    pub fn apply(&mut self, entry: Entry) {
+        self.fold(entry, None);
+    }
+
+    pub(super) fn replay(&mut self, entry: Entry, length: usize) {
+        let span = self.count_line(length);
+        self.fold(entry, Some(span));
+        self.mark_written();
+    }
+
+    pub(super) fn count_line(&mut self, length: usize) -> Span {
+        let offset = self.journal_bytes;
+        self.journal_bytes += length as u64;
+        self.journal_lines += 1;
+        Span { offset, length }
+    }
+
+    fn fold(&mut self, Entry { at, fact }: Entry, line: Option<Span>) -> Vec<usize> {
         if self.status == Status::Running && !self.is_suspended && !matches!(fact, Fact::Opened { .. }) {
             self.elapsed += at.saturating_sub(self.updated);
         }
         self.updated = at;
         match fact {
-            Fact::Opened { session, model, budget, only, output_file, .. } => {
-                self.sessions.push(session);
+            Fact::Opened { session, call, model, budget, only, output_file, in_background } => {
+                self.openings.push(Opening { at, session, call, in_background });
                 (self.status, self.is_suspended) = (Status::Running, false);
                 (self.model, self.budget, self.output_file) = (Some(model), budget, output_file);
                 self.notes.clear();
-                self.queue_unfinished(only.as_deref());
+                return self.rerun_unfinished(only);
+            }
+            Fact::Requeued { task } => return self.graph.rerun(self.node(task)),
+            Fact::Ended { task, ending } => return self.end(at, task, ending, line),
+            Fact::SynthesisRound { groups } => return self.add_round(groups),
+            Fact::Team(fact) => {
+                if let Some(turn) = self.team.as_mut().and_then(|team| team.apply(at, fact)) {
+                    self.items += 1;
+                    return vec![self.add(turn)];
+                }
             }
             Fact::Suspended(is_suspended) => self.is_suspended = is_suspended,
-            Fact::Requeued { task } => self.change(task, |task| task.phase = Phase::Queued),
             Fact::Noted { text } => self.notes.push(text),
             Fact::Started { task, agent, model, message } => {
-                self.team.iter_mut().for_each(|team| team.turn_started(task, &agent));
-                let session = self.session().to_owned();
-                if let Some(task) = self.tasks.get_mut(task) {
-                    (task.phase, task.ending) = (Phase::Running, None);
-                    task.assignee = Some(Assignee { agent, session, model, message });
+                if let Some(team) = &mut self.team {
+                    team.turn_started(task, &agent);
                 }
+                let assignee = Assignee { agent, session: self.session().into(), model, message };
+                self.graph.start(self.node(task));
+                self.change(task, |task| (task.assignee, task.ending) = (Some(assignee), None));
             }
-            Fact::Spent { task, usage, .. } => {
+            Fact::Spent { task, usage, tool_calls, .. } => {
                 self.usage += usage;
-                if let Some(task) = self.tasks.get_mut(task) {
+                self.change(task, |task| {
                     task.usage += usage;
                     task.requests += 1;
-                }
+                    task.tool_calls = tool_calls.map(|calls| calls + task.tool_calls.unwrap_or(0));
+                });
             }
             Fact::Said { .. } => {}
-            Fact::Ended { task, ending } => self.end(at, task, ending),
             Fact::Touched { task, path } => {
                 self.change(task, |task| task.touched.push(path.clone()));
                 self.file_changed(path, &[task]);
@@ -167,16 +207,10 @@ impl Run {
             Fact::Edits { task, edits } => {
                 self.change(task, |task| (task.has_worktree, task.edits) = (false, Some(edits)))
             }
-            Fact::Merging { groups } => self.add_round(groups),
-            Fact::Team(fact) => {
-                if let Some(turn) = self.team.as_mut().and_then(|team| team.apply(at, fact)) {
-                    self.add(turn);
-                    self.items += 1;
-                }
-            }
             Fact::Closed { status } => (self.status, self.is_suspended) = (status, false),
             Fact::Output { sha256 } => self.outputs.push(sha256),
         }
+        Vec::new()
     }
 
     fn change(&mut self, task: usize, change: impl FnOnce(&mut Task)) {
@@ -202,65 +236,116 @@ impl Run {
         }
     }
 
-    /// A team goes on only with the turns that were open. A synthesis goes on only if no item is to run again.
-    fn queue_unfinished(&mut self, only: Option<&[usize]>) {
-        let mut is_item_queued = false;
-        for (index, task) in self.tasks.iter_mut().enumerate().filter(|(_, task)| !task.is_completed()) {
-            let is_queued = match self.team {
-                Some(_) => task.phase != Phase::Ended,
-                None if index < self.items => only.is_none_or(|only| only.contains(&index)),
-                None => !is_item_queued && self.rounds.last().is_some_and(|round| round.contains(&index)),
-            };
-            is_item_queued |= is_queued && index < self.items;
-            task.phase = if is_queued { Phase::Queued } else { Phase::Ended };
-            if !is_queued {
-                task.ending.get_or_insert(Ending::ABORTED);
+    fn rerun_unfinished(&mut self, mut only: Option<Vec<usize>>) -> Vec<usize> {
+        if let Some(only) = &mut only {
+            only.sort_unstable();
+        }
+        for index in 0..self.tasks.len() {
+            let node = self.node(index);
+            if self.can_rerun(index) && only.as_ref().is_none_or(|only| only.binary_search(&index).is_ok()) {
+                self.graph.rerun(node);
+                // Half a synthesis is of no use once an item may answer anew.
+                if index < self.items && self.merged().is_none() {
+                    self.rounds.clear();
+                }
+            } else if !self.graph.state(node).has_ended() {
+                self.graph.end(node, false);
             }
         }
-        if is_item_queued && self.merged().is_none() {
-            self.rounds.clear();
-        }
+        (0..self.tasks.len()).filter(|&index| self.graph.state(self.node(index)) == State::Ready).collect()
     }
 
-    fn end(&mut self, at: Millis, index: usize, ending: Ending) {
-        self.team.iter_mut().for_each(|team| _ = team.turn_ended(at, index, &ending));
-        let Some(task) = self.tasks.get_mut(index) else { return };
-        let is_answer = index < self.items && ending.outcome == Outcome::Completed;
-        if is_answer && task.stage + 1 < self.plan.stages.len() {
-            (task.stage, task.previous) = (task.stage + 1, ending.text);
-            (task.phase, task.assignee, task.ending) = (Phase::Queued, None, None);
+    fn end(&mut self, at: Millis, index: usize, ending: Ending, line: Option<Span>) -> Vec<usize> {
+        if let Some(team) = &mut self.team {
+            team.turn_ended(at, index, &ending);
+        }
+        let Some(task) = self.tasks.get_mut(index) else { return Vec::new() };
+        let Ending { outcome, text, cause } = ending;
+        let (text, is_completed) = (self.texts.keep(text, line), outcome == Outcome::Completed);
+        // A turn is never taken again: its failure is a message to the lead, like its answer.
+        let ready = self.graph.end(task.node(), is_completed || self.team.is_some());
+        let is_item_answered = is_completed && index < self.items;
+        if is_item_answered && task.stage() + 1 < self.plan.stages.len() {
+            task.earlier.push(text);
+            (task.assignee, task.ending) = (None, None);
         } else {
-            (task.phase, task.ending) = (Phase::Ended, Some(ending));
+            task.ending = Some(Ending { outcome, text, cause });
         }
-        if is_answer {
+        if is_item_answered {
             self.rounds.clear();
         }
+        ready
     }
 
-    fn add_round(&mut self, groups: Vec<Vec<Piece>>) {
+    fn add_round(&mut self, groups: Vec<Vec<Piece>>) -> Vec<usize> {
         let (first, kind) = (self.tasks.len(), self.plan.synthesis.as_ref().map(|synthesis| synthesis.kind.clone()));
         for merges in groups {
             self.add(TaskPlan { item: "synthesis".into(), kind: kind.clone(), merges, ..TaskPlan::default() });
         }
-        self.rounds.push(first..self.tasks.len());
+        let round = first..self.tasks.len();
+        let needs: Vec<Need> = round.clone().map(|index| Need::Success(self.node(index))).collect();
+        self.round_join = Some(self.graph.add(None, needs));
+        self.rounds.push(round.clone());
+        round.collect()
     }
 
-    fn add(&mut self, plan: TaskPlan) {
+    fn add(&mut self, plan: TaskPlan) -> usize {
+        let index = self.tasks.len();
         self.plan.tasks.push(plan);
-        self.tasks.push(Task::default());
+        self.tasks.push(Task::new(self.graph.add(Some(index), None)));
+        index
+    }
+}
+
+/// Questions.
+impl Run {
+    pub fn journal_bytes(&self) -> u64 {
+        self.journal_bytes
     }
 
-    /// This run as it stands when no process holds it.
-    pub fn unattended(mut self) -> Self {
-        if self.status == Status::Running {
-            (self.status, self.is_suspended) = (Status::Paused(Pause::Crashed), false);
+    pub(super) fn journal_lines(&self) -> usize {
+        self.journal_lines
+    }
+
+    pub fn load<'a>(&'a self, text: &'a Text) -> Result<Cow<'a, str>, LostText> {
+        self.texts.load(text)
+    }
+
+    fn node(&self, index: usize) -> NodeId {
+        self.tasks.get(index).map_or(NodeId::MAX, Task::node)
+    }
+
+    pub fn phase(&self, task: &Task) -> Phase {
+        match self.graph.state(task.node()) {
+            State::Waiting | State::Ready => Phase::Queued,
+            State::Running => Phase::Running,
+            State::Done | State::Unfinished | State::Skipped => Phase::Ended,
         }
-        self
     }
 
-    /// The session that drives the run, or last did.
+    pub fn has_ended(&self, index: usize) -> bool {
+        self.graph.state(self.node(index)).has_ended()
+    }
+
+    /// Whether a retry or a resume runs this task: it is not done, and the run still has a use for it.
+    pub fn can_rerun(&self, index: usize) -> bool {
+        let is_current = index < self.items || self.rounds.last().is_some_and(|round| round.contains(&index));
+        is_current && self.graph.state(self.node(index)) != State::Done
+    }
+
+    /// Whether the answers for another round of the synthesis are all in.
+    pub fn is_round_ready(&self) -> bool {
+        let is_ready = |join: Option<NodeId>| join.is_some_and(|join| self.graph.state(join) == State::Ready);
+        is_ready(self.items_join) && self.rounds.last().is_none_or(|round| round.len() > 1 && is_ready(self.round_join))
+    }
+
+    /// The session that has the run open, or last had.
     pub fn session(&self) -> &str {
-        self.sessions.last().map_or("", String::as_str)
+        self.openings.last().map_or("", |opening| &opening.session)
+    }
+
+    pub fn is_item(&self, index: usize) -> bool {
+        index < self.items
     }
 
     /// The items, or a team's turns. The tasks of the synthesis are not among them.
@@ -280,12 +365,12 @@ impl Run {
     }
 
     pub fn stage(&self, index: usize) -> Option<&Stage> {
-        self.plan.stages.get(self.tasks.get(index)?.stage)
+        self.plan.stages.get(self.tasks.get(index)?.stage())
     }
 
     /// A task's own choices, while it is in the stage that they apply to.
     fn own(&self, index: usize) -> Option<&TaskPlan> {
-        self.row(index).filter(|(_, task)| task.stage == 0).map(|(plan, _)| plan)
+        self.row(index).filter(|(_, task)| task.stage() == 0).map(|(plan, _)| plan)
     }
 
     pub fn kind(&self, index: usize) -> Option<&Kind> {
@@ -312,8 +397,9 @@ impl Run {
 
     /// `None` while the task is still to end.
     pub fn outcome(&self, task: &Task) -> Option<Outcome> {
-        match (&task.ending, task.phase) {
+        match (&task.ending, self.phase(task)) {
             (Some(ending), Phase::Ended) => Some(ending.outcome),
+            (None, Phase::Ended) => Some(Outcome::Aborted),
             _ => (self.status != Status::Running).then_some(Outcome::Aborted),
         }
     }

@@ -3,22 +3,22 @@
 use serde::Serialize;
 use tsify::Tsify;
 
-use crate::journal::Run;
-use crate::report::row::Row;
+use crate::journal::{LostText, Run};
+use crate::text::report::row::Row;
 
 #[derive(Debug, Serialize, Tsify)]
 pub struct Answer<'a> {
     pub item: &'a str,
-    pub text: &'a str,
+    pub text: String,
     /// The text, safe to render.
     pub markdown: String,
     pub cause: Option<String>,
 }
 
-pub fn answer(run: &Run, index: usize) -> Option<Answer<'_>> {
-    let (plan, task) = run.row(index)?;
-    let row = Row { run, index, plan, task };
-    Some(Answer { item: &plan.item, text: row.text(), markdown: without_images(row.text()), cause: row.cause() })
+pub fn answer(run: &Run, index: usize) -> Result<Option<Answer<'_>>, LostText> {
+    let Some(row) = Row::at(run, index) else { return Ok(None) };
+    let text = row.text()?.into_owned();
+    Ok(Some(Answer { item: &row.plan.item, markdown: without_images(&text), text, cause: row.cause() }))
 }
 
 /// Loading an image would tell its server whatever a worker put in the address. A word joiner after the `!` leaves a

@@ -1,8 +1,8 @@
 //! The browser's store for one session: the cards on the page, their runs, and what must be asked of the host.
 
-use super::{Flow, Frame, HEARTBEAT, Key, Mood, Progress};
-use crate::Millis;
-use crate::tools::is_run_id;
+use super::{Flow, Frame, HEARTBEAT, Key, Progress, RunStatus};
+use crate::journal::Opening;
+use crate::types::Millis;
 
 pub type CardId = u32;
 
@@ -28,8 +28,8 @@ struct Card {
     id: CardId,
     call: String,
     run: Option<String>,
-    /// Its call has not returned.
-    is_open: bool,
+    /// When its call returned.
+    ended: Option<Millis>,
     query: Query,
 }
 
@@ -45,15 +45,12 @@ pub struct Board {
 }
 
 impl Board {
-    /// Adds or updates a card. `result` is the call's text once it has returned.
-    pub fn show(&mut self, id: CardId, call: &str, result: Option<&str>) {
-        let known = self.card(id).and_then(|card| card.run.clone());
-        let named = result.and_then(|text| text.split_once("<run id=\"")?.1.split_once('"')).map(|(id, _)| id);
-        let run = named.filter(|id| is_run_id(id)).map(String::from).or(known.clone());
-        let is_covered = run.is_some() && run == known;
-        let query = self.card(id).filter(|_| is_covered).map_or(Query::Unasked, |card| card.query);
+    /// Adds or updates a card. `ended` is when its call returned, if it has.
+    pub fn show(&mut self, id: CardId, call: &str, ended: Option<Millis>) {
+        let known = self.card(id).filter(|card| card.run.is_some());
+        let (run, query) = known.map_or((None, Query::Unasked), |card| (card.run.clone(), card.query));
         self.hide(id);
-        self.cards.push(Card { id, call: call.into(), run, is_open: result.is_none(), query });
+        self.cards.push(Card { id, call: call.into(), run, ended, query });
     }
 
     /// Adds a card for a run or a team whose id is known. Calling it again says that the journal has changed.
@@ -61,7 +58,7 @@ impl Board {
         let is_streamed = self.progress(id).is_some_and(|(progress, _)| progress.is_live());
         let query = if is_streamed { Query::Overtaken } else { Query::Unasked };
         self.hide(id);
-        self.cards.push(Card { id, call: String::new(), run: Some(run.into()), is_open: false, query });
+        self.cards.push(Card { id, call: String::new(), run: Some(run.into()), ended: Some(0), query });
     }
 
     pub fn hide(&mut self, id: CardId) {
@@ -76,7 +73,7 @@ impl Board {
     pub fn refresh(&mut self) {
         for card in self.cards.iter_mut().filter(|card| card.query == Query::Answered) {
             let progress = find(&self.runs, card);
-            if progress.is_some_and(|it| !it.is_live() && it.summary("", 0).mood != Mood::Completed) {
+            if progress.is_some_and(|it| !it.is_live() && it.summary("", 0).status != RunStatus::Completed) {
                 card.query = Query::Unasked;
             }
         }
@@ -93,6 +90,15 @@ impl Board {
 
     pub fn is_missing(&self, id: CardId) -> bool {
         self.card(id).is_some_and(|card| card.query == Query::Missing)
+    }
+
+    /// Whether the card shows as live a run that its call has seen the end of.
+    pub fn is_outdated(&self, id: CardId) -> bool {
+        let Some((card, progress)) = self.card(id).and_then(|card| Some((card, find(&self.runs, card)?))) else {
+            return false;
+        };
+        let is_awaited = |opening: &Opening| !opening.in_background && opening.is_by(&opening.session, &card.call);
+        card.ended.is_some() && progress.is_live() && progress.run.openings.last().is_some_and(is_awaited)
     }
 
     /// Why the cards may be out of date. A single failure is retried too soon to be worth telling.
@@ -177,7 +183,7 @@ impl Board {
 impl Card {
     fn key(&self, progress: Option<&Progress>) -> String {
         let cursor = progress.map_or(0, |progress| progress.cursor as u32);
-        let by_call = Key::Call { id: &self.call, open: self.is_open };
+        let by_call = Key::Call { id: &self.call, ended: self.ended };
         self.run.as_ref().map_or(by_call, |id| Key::Run { id, cursor }).to_string()
     }
 }
@@ -187,5 +193,5 @@ fn find<'a>(runs: &'a [Progress], card: &Card) -> Option<&'a Progress> {
 }
 
 fn is_live_card(card: &Card, progress: Option<&Progress>) -> bool {
-    progress.map_or(card.is_open && card.query != Query::Missing, Progress::is_live)
+    progress.map_or(card.ended.is_none() && card.query != Query::Missing, Progress::is_live)
 }

@@ -5,9 +5,9 @@ use tsify::Tsify;
 
 use super::flow::History;
 use super::{Bound, Frame, Holder};
-use crate::Millis;
 use crate::engine::Activity;
 use crate::journal::{self, Entry, Fact, Outcome, Pause, Phase, Run, Status, Task};
+use crate::types::Millis;
 
 /// In the order of the progress bar.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Tsify)]
@@ -45,8 +45,6 @@ pub struct Progress {
     /// The tasks whose tracks say what a worker is doing.
     busy: Vec<usize>,
     pub(super) history: History,
-    /// The calls that have driven the run, oldest first.
-    pub(super) calls: Vec<String>,
     pub(super) holder: Holder,
     pub(super) bounds: Vec<Bound>,
     pub(super) cursor: u64,
@@ -59,20 +57,9 @@ pub struct Progress {
 impl Progress {
     pub(super) fn new(header: &str) -> Result<Self, String> {
         let run = journal::read(header.as_bytes()).map_err(|problem| problem.to_string())?;
-        let (tracks, calls, bounds) = (Vec::new(), Vec::new(), Vec::new());
+        let (tracks, bounds) = (Vec::new(), Vec::new());
         let (busy, history) = (Vec::new(), History::default());
-        Ok(Self {
-            run,
-            tracks,
-            busy,
-            history,
-            calls,
-            holder: Holder::Nobody,
-            bounds,
-            cursor: 0,
-            pace: (0, 0),
-            clocks: (0, 0),
-        })
+        Ok(Self { run, tracks, busy, history, holder: Holder::Nobody, bounds, cursor: 0, pace: (0, 0), clocks: (0, 0) })
     }
 
     pub(super) fn take(&mut self, frame: Frame, now: Millis) -> Result<(), String> {
@@ -91,7 +78,7 @@ impl Progress {
             match frame.doing.iter().find(|(task, _)| *task == index) {
                 Some((_, Some(activity))) if track.doing.as_ref().is_some_and(|(old, _)| old == activity) => {}
                 Some((_, activity)) => track.doing = activity.clone().map(|activity| (activity, elapsed)),
-                None if frame.is_whole => track.doing = None,
+                None if frame.is_snapshot => track.doing = None,
                 None => {}
             }
             if track.doing.is_some() && !self.busy.contains(&index) {
@@ -112,9 +99,8 @@ impl Progress {
         self.tracks.resize_with(self.run.tasks.len(), Track::default);
         let at = self.run.elapsed;
         match fact {
-            Fact::Opened { call, .. } => {
+            Fact::Opened { .. } => {
                 self.tracks.iter_mut().for_each(|track| track.end(before, State::Aborted));
-                self.calls.push(call);
                 self.pace = (at, 0);
             }
             Fact::Closed { .. } => self.tracks.iter_mut().for_each(|track| track.end(at, State::Aborted)),
@@ -154,7 +140,7 @@ impl Progress {
         match (self.run.outcome(task), doing) {
             (Some(outcome), _) => outcome.into(),
             (None, Some((Activity::WaitingForProvider | Activity::Held, _))) => State::Waiting,
-            (None, None) if task.phase == Phase::Queued => State::Queued,
+            (None, None) if self.run.phase(task) == Phase::Queued => State::Queued,
             _ => State::Running,
         }
     }

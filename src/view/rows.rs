@@ -5,13 +5,13 @@ use tsify::Tsify;
 
 use super::progress::Stretch;
 use super::{Progress, State};
-use crate::Millis;
-use crate::batch::table;
 use crate::engine::Activity;
 use crate::journal::{Cause, Edits};
-use crate::model::Usage;
-use crate::report::row::{Row, rows};
-use crate::report::{answer_fields, label, shorten};
+use crate::plan::table;
+use crate::text::report::row::{Row, rows};
+use crate::text::report::{Fields, label};
+use crate::types::model::Usage;
+use crate::types::{Millis, shorten};
 
 #[derive(Debug, Serialize, Tsify)]
 pub struct RowView<'a> {
@@ -57,7 +57,7 @@ impl Progress {
             if (states == 0 || states >> self.state(row.index, row.task) as u8 & 1 == 1)
                 && (text.is_empty()
                     || has(&row.plan.item)
-                    || has(&row.body())
+                    || has(&row.preview())
                     || row.task.files().iter().any(|it| has(it)))
             {
                 found.push(row.index as u32);
@@ -68,7 +68,11 @@ impl Progress {
 
     /// The columns of the table of structured answers.
     pub fn fields(&self) -> Vec<String> {
-        answer_fields(&self.run)
+        let mut fields = Fields::of_schema(&self.run);
+        for answer in self.run.rows().filter_map(|(.., task)| task.answer()) {
+            fields.add(answer.start());
+        }
+        fields.names()
     }
 
     pub fn row(&self, index: usize, now: Millis) -> Option<RowView<'_>> {
@@ -88,23 +92,21 @@ impl Progress {
         }
         let mut cells = Vec::new();
         let structured = task.answer().filter(|_| self.run.schema(index).is_some());
-        for (name, value) in structured.and_then(table::members).unwrap_or_default() {
+        for (name, value) in structured.and_then(|answer| table::members(answer.start())).unwrap_or_default() {
             cells.push((name, table::text_of(value)));
         }
         Some(RowView {
             index,
             item: shorten(&label(&self.run.plan, plan), usize::MAX),
             cells,
-            stage: (self.run.plan.stages.len() > 1
-                && index < self.run.rounds.first().map_or(usize::MAX, |round| round.start))
-            .then_some(task.stage + 1),
+            stage: (self.run.plan.stages.len() > 1 && self.run.is_item(index)).then_some(task.stage() + 1),
             files: task.files(),
             edits: task.edits.as_ref(),
             edit_state: self.run.edit_state(task),
             state,
             doing: doing.map(|(activity, _)| activity),
             cause: task.ending.as_ref().and_then(|ending| ending.cause.as_ref()).zip(row.cause()),
-            preview: shorten(row.text().trim_start_matches(['#', ' ', '\n']), 160),
+            preview: shorten(row.start().trim_start_matches(['#', ' ', '\n']), 160),
             model: row.model().map(|model| model.model.as_str()),
             worker: task.assignee.as_ref().map(|assignee| (assignee.agent.as_str(), assignee.session.as_str())),
             time,

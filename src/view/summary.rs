@@ -4,15 +4,15 @@ use serde::Serialize;
 use tsify::Tsify;
 
 use super::{Bound, CARD_CALL, Holder, Progress, State};
-use crate::Millis;
 use crate::journal::{Pause, Status};
-use crate::model::Usage;
-use crate::report::row::{overlaps, synthesis};
+use crate::text::report::row::{overlaps, synthesis};
+use crate::types::Millis;
+use crate::types::model::Usage;
 
 /// How a run stands, in one word. Only a run whose every task completed is `Completed`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Tsify)]
 #[serde(rename_all = "snake_case")]
-pub enum Mood {
+pub enum RunStatus {
     Running,
     Suspended,
     Completed,
@@ -26,7 +26,7 @@ pub enum Mood {
 pub struct Summary<'a> {
     pub run: &'a str,
     pub description: &'a str,
-    pub mood: Mood,
+    pub status: RunStatus,
     /// Why it is paused, as the journal has it and in English.
     #[tsify(type = "[Coded, string] | null")]
     pub reason: Option<(&'a Pause, String)>,
@@ -41,6 +41,10 @@ pub struct Summary<'a> {
     pub bounds: Vec<Bound>,
     pub notes: &'a [String],
     pub stages: usize,
+    /// The tasks that Retry runs again, those of the synthesis included.
+    pub failed: Vec<usize>,
+    /// Whether a closed run has work left that did not fail.
+    pub can_resume: bool,
     /// The task to show as the synthesis.
     pub synthesis: Option<usize>,
     /// The files that several workers may have written, each with their number.
@@ -68,42 +72,50 @@ impl Progress {
         let [completed, ..] = counts;
         let synthesis = synthesis(run);
         let not_applied = if run.status == Status::Running { 0 } else { run.not_applied() };
-        let mood = match run.status {
-            Status::Running if run.is_suspended => Mood::Suspended,
-            Status::Running => Mood::Running,
-            Status::Paused(_) if not_applied > 0 => Mood::Paused,
+        let status = match run.status {
+            Status::Running if run.is_suspended => RunStatus::Suspended,
+            Status::Running => RunStatus::Running,
+            Status::Paused(_) if not_applied > 0 => RunStatus::Paused,
             _ if completed == cells.len() && synthesis.as_ref().is_none_or(|row| row.task.is_completed()) => {
-                Mood::Completed
+                RunStatus::Completed
             }
-            Status::Finished => Mood::Incomplete,
-            Status::Cancelled => Mood::Cancelled,
-            Status::Paused(_) => Mood::Paused,
+            Status::Finished => RunStatus::Incomplete,
+            Status::Cancelled => RunStatus::Cancelled,
+            Status::Paused(_) => RunStatus::Paused,
         };
         let mut bounds = self.bounds.clone();
         for bound in bounds.iter_mut().filter(|bound| bound.kind == "retry_after") {
             bound.value = bound.value.saturating_sub(self.host_time(now));
         }
-        let last_by_lead = self.calls.iter().rfind(|call| !call.starts_with(CARD_CALL));
+        let unfinished = |state| {
+            let tasks = run.tasks.iter().enumerate();
+            tasks.filter(move |(at, task)| run.can_rerun(*at) && self.state(*at, task) == state).map(|(at, _)| at)
+        };
+        let calls = || run.openings.iter().map(|opening| &opening.call);
+        let last_by_lead = calls().rfind(|call| !call.starts_with(CARD_CALL));
         Summary {
             run: &run.plan.id,
             description: &run.plan.description,
-            mood,
+            status,
             reason: if let Status::Paused(pause) = &run.status { Some((pause, pause.to_string())) } else { None },
             counts,
             cells,
             elapsed: self.elapsed(now),
-            remaining: self.remaining(now).filter(|_| mood == Mood::Running),
+            remaining: self.remaining(now).filter(|_| status == RunStatus::Running),
             usage: run.usage,
             budget: run.budget,
             bounds,
             notes: &run.notes,
+            failed: unfinished(State::Failed).collect(),
+            can_resume: !self.is_live()
+                && (unfinished(State::Aborted).next().is_some() || (not_applied > 0 && status == RunStatus::Paused)),
             stages: run.plan.stages.len(),
             synthesis: synthesis.map(|row| row.index),
             overlaps: overlaps(run).into_iter().map(|(path, tasks)| (path, tasks.len())).collect(),
             not_applied,
             is_structured: run.plan.stages.last().is_some_and(|stage| stage.schema.is_some()),
             is_elsewhere: self.holder == Holder::Elsewhere && self.is_live(),
-            is_superseded: last_by_lead.is_some_and(|last| last != call) && self.calls.iter().any(|it| it == call),
+            is_superseded: last_by_lead.is_some_and(|last| last != call) && calls().any(|it| it == call),
         }
     }
 

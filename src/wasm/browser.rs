@@ -13,8 +13,8 @@ use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::{JsFuture, spawn_local};
 use web_sys::{EventSource, MessageEvent};
 
-use crate::Millis;
 use crate::journal::line;
+use crate::types::Millis;
 use crate::view::{Board, CardId, HEARTBEAT_MS, Need};
 
 /// How often a page asks for news while another page has the browser's one stream.
@@ -172,8 +172,8 @@ impl Viewer {
         Self(link)
     }
 
-    pub fn show(&self, card: CardId, call: &str, result: Option<String>) {
-        self.edit().show(card, call, result.as_deref());
+    pub fn show(&self, card: CardId, call: &str, ended: Option<f64>) {
+        self.edit().show(card, call, ended.map(|at| at as Millis));
     }
 
     pub fn follow(&self, card: CardId, run: &str) {
@@ -198,6 +198,11 @@ impl Viewer {
     #[wasm_bindgen(js_name = isMissing)]
     pub fn is_missing(&self, card: CardId) -> bool {
         self.board().is_missing(card)
+    }
+
+    #[wasm_bindgen(js_name = isOutdated)]
+    pub fn is_outdated(&self, card: CardId) -> bool {
+        self.board().is_outdated(card)
     }
 
     pub fn summary(&self, card: CardId) -> Option<String> {

@@ -6,7 +6,7 @@ use wasm_bindgen::prelude::*;
 /// For the system prompt of a batch's worker that has tools.
 #[wasm_bindgen(js_name = failureInstruction)]
 pub fn failure_instruction() -> String {
-    crate::batch::answer::FAILURE_INSTRUCTION.trim_end().into()
+    crate::text::prompts::FAILURE_INSTRUCTION.trim_end().into()
 }
 
 /// Converting a value recurses, and running out of stack would end every run.

@@ -1,11 +1,15 @@
 //! The only place with JavaScript types. Nothing here decides anything.
 
+mod batch;
 mod browser;
 mod edits;
-mod feed;
+mod engine;
 mod flow;
-mod host;
+mod gui;
 mod inputs;
+mod log;
+mod stored;
+mod surface;
 mod teams;
 mod workers;
 
@@ -26,8 +30,8 @@ pub fn on_panic(#[wasm_bindgen(unchecked_param_type = "(message: string) => void
 }
 
 fn from_js<T: DeserializeOwned>(value: JsValue) -> Result<T, JsError> {
-    if inputs::is_deeper_than(crate::nesting::MAX_DEPTH, &value) {
-        return Err(crate::tools::repair::BadArguments::TooDeep.into());
+    if inputs::is_deeper_than(crate::types::nesting::MAX_DEPTH, &value) {
+        return Err(crate::plan::repair::BadArguments::TooDeep.into());
     }
     Ok(serde_wasm_bindgen::from_value(value)?)
 }

@@ -5,10 +5,11 @@ use tsify::Ts;
 use wasm_bindgen::prelude::*;
 
 use super::typed;
+use crate::engine::{History, LogEntry};
 use crate::journal::Access;
-use crate::tools::access;
-use crate::tools::features::{self, Missing};
-use crate::tools::reopening::{self, Limit};
+use crate::text::access;
+use crate::text::features::{self, Missing};
+use crate::text::reopening::{self, Limit};
 
 #[wasm_bindgen(js_name = isShell)]
 pub fn is_shell(tool: &str) -> bool {
@@ -58,6 +59,11 @@ pub fn with_crash_note(prompt: &str, last_command: &str, has_ended: bool) -> Str
 #[wasm_bindgen(js_name = reportMissing)]
 pub fn report_missing(missing: Vec<Ts<Missing>>) -> Result<Option<String>, JsError> {
     Ok(features::report(&missing.iter().map(Ts::to_rust).collect::<Result<Vec<_>, _>>()?))
+}
+
+#[wasm_bindgen(js_name = historyOf)]
+pub fn history_of(log: Vec<Ts<LogEntry>>, task: Option<String>) -> Result<Ts<History>, JsError> {
+    typed(&History::of(&log.iter().map(Ts::to_rust).collect::<Result<Vec<_>, _>>()?, task.as_deref()))
 }
 
 pub(super) fn text_in(object: &JsValue, name: &str) -> Option<String> {

@@ -1,7 +1,7 @@
 use std::time::{Duration, Instant};
 
 use serde_json::json;
-use swarm::batch::answer::{Expected, Judgement, Problem, judge};
+use swarm::answer::{Expected, Judgement, Problem, judge};
 use swarm::journal::Cause;
 
 const CODER: Expected = Expected { schema: None, has_tools: true, may_give_up: true };

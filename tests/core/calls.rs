@@ -1,10 +1,11 @@
 use serde_json::{Value, json};
-use swarm::batch::{Output, Place, Prepared, prepare, prompts, template};
-use swarm::engine::{UserAnswer, require_consent};
 use swarm::journal::Access;
-use swarm::settings::Settings;
+use swarm::plan::{Output, Place, Prepared, require_consent, template};
+use swarm::text::prompts;
+use swarm::types::UserAnswer;
+use swarm::types::settings::Settings;
 
-use crate::support::{batch, call, names, settings};
+use crate::support::{batch, call, names, prepare, settings};
 
 fn prepared(arguments: Value, settings: &Settings) -> Prepared {
     prepare(&call(arguments), &[], settings).unwrap()
@@ -57,7 +58,7 @@ fn loose_calls_are_repaired_and_each_repair_is_noted() {
         "budget_tokens": "5000",
     });
     let Prepared { run, budget, notes, .. } = prepared(json!(arguments.to_string()), &Settings::default());
-    let prompts: Vec<String> = (0..3).filter_map(|task| prompts::whole(&run, task)).collect();
+    let prompts: Vec<String> = (0..3).filter_map(|task| prompts::initial(&run, task).ok()).collect();
     assert_eq!(prompts, ["Do a", "Do 7", "Do subagent_type"]);
     assert_eq!(budget, Some(5_000));
     insta::assert_snapshot!(notes.join("\n"));
@@ -117,7 +118,7 @@ fn arguments_are_taken_out_of_a_wrapper() {
         json!({ "description": "A test", "arguments": { "arguments": inner } }),
     ] {
         let Prepared { run, notes, .. } = prepared(arguments, &Settings::default());
-        assert_eq!(prompts::whole(&run, 1).unwrap(), "Do item-1");
+        assert_eq!(prompts::initial(&run, 1).unwrap(), "Do item-1");
         assert!(notes[0].starts_with("Took the arguments out of"));
     }
 }
@@ -128,7 +129,7 @@ fn the_deepest_call_that_is_accepted_has_a_journal_that_can_be_read() {
         let schema = format!("{}{{}}{}", "{\"not\":".repeat(levels), "}".repeat(levels));
         prepare(&call(two(json!({ "output_schema": schema }))), &[], &Settings::default())
     };
-    swarm::journal::read(swarm::journal::header_line(&with(98).unwrap().run.plan).as_bytes()).unwrap();
+    swarm::journal::read(with(98).unwrap().run.begin_journal().unwrap().as_bytes()).unwrap();
     [99, 5_000].iter().for_each(|&levels| assert!(with(levels).unwrap_err().to_string().contains("100 levels")));
 }
 

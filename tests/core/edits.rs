@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use proptest::prelude::*;
 use swarm::edits::shared::{Writer, attribute};
 use swarm::edits::{Blob, FileChange, Merge, MergeOutcome, MergeStep, Operation, Queue, StepResult, amendment};
-use swarm::journal::{self, Edits, Entry, Fact, Run};
+use swarm::journal::{Edits, Entry, Fact, Run};
 
 fn change(path: &str, before: Option<&str>, after: Option<&str>) -> FileChange {
     let blob = |id: &str| Blob { mode: "100644".into(), id: id.into() };
@@ -128,7 +128,7 @@ fn a_rename_that_changes_only_case_is_no_conflict() {
 
 /// Task 0 is applied, 1 conflicts, 2 failed, 3 has a worktree, and 4 waits for its turn to merge.
 fn crashed_run() -> Run {
-    journal::read(include_bytes!("samples/branches-v1.jsonl")).unwrap().unattended()
+    crate::runs::unattended(include_bytes!("samples/branches-v1.jsonl"))
 }
 
 fn patch() -> Edits {

@@ -1,4 +1,4 @@
-use swarm::fault::{Failure, Fault};
+use swarm::types::fault::{Failure, Fault};
 
 #[test]
 fn faults_are_told_apart_through_both_adapters() {

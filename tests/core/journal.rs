@@ -1,26 +1,28 @@
-use serde_json::json;
-use swarm::batch::prepare;
-use swarm::journal::{self, Pause, Status};
-use swarm::report;
-use swarm::settings::Settings;
+use std::rc::Rc;
 
-use crate::support::call;
+use serde_json::json;
+use swarm::journal::{self, Pause, Reader, Status};
+use swarm::text::report::Export;
+use swarm::types::settings::Settings;
+
+use crate::runs::{results, unattended};
+use crate::support::{call, prepare};
 
 /// Every later release must read the samples. Never regenerate one: a new format gets new samples.
 const VERSION_1: &str = include_str!("samples/run-v1.jsonl");
 
 #[test]
 fn a_stored_run_of_version_1_opens_whole() {
-    let run = journal::read(VERSION_1.as_bytes()).unwrap().unattended();
+    let run = unattended(VERSION_1.as_bytes());
     assert_eq!(run.status, Status::Paused(Pause::Crashed));
-    insta::assert_snapshot!(report::results(&run));
+    insta::assert_snapshot!(results(&run));
 }
 
 #[test]
 fn so_does_one_with_stages_worktrees_and_a_synthesis() {
     let run = journal::read(include_bytes!("samples/stages-v1.jsonl")).unwrap();
     assert_eq!((run.merged(), run.output_file.as_deref(), run.outputs.len()), (Some(2), Some("out.csv"), 1));
-    insta::assert_snapshot!(report::results(&run));
+    insta::assert_snapshot!(results(&run));
 }
 
 #[test]
@@ -52,12 +54,24 @@ fn damage_and_newer_versions_are_named() {
 }
 
 #[test]
-fn the_search_phrases_match_what_is_written() {
-    let entries = VERSION_1.lines().skip(1).map(|line| journal::entry_line(&serde_json::from_str(line).unwrap()));
-    let written: String = entries.collect();
-    for phrase in [journal::started_phrase("worker-b"), journal::opened_phrase("lead", "call-1")] {
-        assert!(VERSION_1.contains(&phrase) && written.contains(&phrase), "{phrase}");
+fn long_answers_stay_in_the_file_and_are_read_back_in_full() {
+    let answer = "长 answer ".repeat(20_000);
+    let ended =
+        json!({ "at": 9, "fact": { "ended": { "task": 1, "ending": { "outcome": "completed", "text": answer } } } });
+    let file = format!("{VERSION_1}{ended}\n").into_bytes();
+    let mut reader = Reader::new(Rc::new(file.clone()));
+    for end in (0..file.len()).step_by(997).chain([file.len()]) {
+        reader.push(&file[reader.position().unwrap() as usize..end]);
     }
+    let run = reader.run().unwrap();
+    assert_eq!(run, &journal::read(&file).unwrap());
+    let text = run.tasks[1].answer().unwrap();
+    assert!(text.start().len() <= 1_024 && run.load(text).unwrap() == answer);
+    assert!(results(run).contains(&answer));
+
+    let mut changed = run.clone();
+    changed.attach(Rc::new(vec![b' '; file.len()]));
+    assert!(Export::results().next(&changed).unwrap_err().to_string().contains("could not be read back"));
 }
 
 #[test]

@@ -2,8 +2,9 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
 use swarm::journal::{Pause, Run, Status};
-use swarm::report::{self, Files, Query, Saved};
-use swarm::settings::Settings;
+use swarm::plan::query::Query;
+use swarm::text::report::{self, Files, Saved};
+use swarm::types::settings::Settings;
 
 use crate::runs::{answered, closed, failed};
 use crate::support::{names, settings};

@@ -1,11 +1,14 @@
 //! Runs built fact by fact.
 
-use serde_json::{Value, json};
-use swarm::batch::prepare;
-use swarm::journal::{Cause, Ending, Entry, Fact, Outcome, Run, Status};
-use swarm::settings::Settings;
+use std::rc::Rc;
 
-use crate::support::{batch, call};
+use serde_json::{Value, json};
+use swarm::journal::{Cause, Ending, Entry, Fact, Outcome, Reader, Run, Status};
+use swarm::plan::Format;
+use swarm::text::report::Export;
+use swarm::types::settings::Settings;
+
+use crate::support::{batch, call, prepare};
 
 pub fn answered(text: &str) -> Option<Ending> {
     Some(Ending { outcome: Outcome::Completed, text: text.into(), cause: None })
@@ -27,6 +30,7 @@ pub fn closed(items: Value, endings: Vec<Option<Ending>>, status: Status) -> Run
         budget: None,
         only: None,
         output_file: None,
+        in_background: false,
     });
     for (task, ending) in endings.into_iter().enumerate() {
         let Some(ending) = ending else { continue };
@@ -35,4 +39,24 @@ pub fn closed(items: Value, endings: Vec<Option<Ending>>, status: Status) -> Run
     }
     apply(Fact::Closed { status });
     run
+}
+
+/// A stored run that no process holds.
+pub fn unattended(journal: &[u8]) -> Run {
+    let mut reader = Reader::new(Rc::new(journal.to_vec()));
+    reader.push(journal);
+    reader.set_attended(false);
+    reader.run().unwrap().clone()
+}
+
+pub fn results(run: &Run) -> String {
+    text_of(Export::results(), run)
+}
+
+pub fn output(run: &Run, format: Format) -> String {
+    text_of(Export::output(run, format), run)
+}
+
+fn text_of(mut export: Export, run: &Run) -> String {
+    std::iter::from_fn(|| export.next(run).unwrap()).collect()
 }

@@ -1,5 +1,5 @@
 use serde_json::json;
-use swarm::settings::Settings;
+use swarm::types::settings::Settings;
 
 #[test]
 fn a_wrong_value_names_its_key_and_what_it_accepts() {

@@ -1,10 +1,10 @@
 use encoding_rs::{GBK, SHIFT_JIS, UTF_8, WINDOWS_1252};
 use serde_json::{Value, json};
-use swarm::batch::table::{self, ItemFile, Wanted};
 use swarm::journal::Status;
-use swarm::report::{self, Format};
+use swarm::plan::Format;
+use swarm::plan::table::{self, ItemFile, Wanted};
 
-use crate::runs::{answered, closed, failed};
+use crate::runs::{answered, closed, failed, output};
 use crate::support::names;
 
 fn read(name: &str, text: &str, wanted: &[&str]) -> Result<Vec<String>, String> {
@@ -98,7 +98,7 @@ fn a_number_in_a_csv_stays_a_number() {
     let numbers = ["-1.5e3", "+2E-7", "-.5", "-12%", "-$5", "-1.234,50 €", "-7\n"];
     let formulas = ["-1+1", "-e3", "-inf", "+1e", "=1", "-1e3+A1", "+49 30 1234"];
     let endings = numbers.iter().chain(&formulas).map(|text| answered(text)).collect();
-    let csv = report::output(&closed(names(14), endings, Status::Finished), Format::Csv);
+    let csv = output(&closed(names(14), endings, Status::Finished), Format::Csv);
     numbers.iter().for_each(|text| assert!(csv.contains(text) && !csv.contains(&format!("'{text}")), "{text}"));
     formulas.iter().for_each(|text| assert!(csv.contains(&format!(",'{text},")), "{text}"));
 }
@@ -154,6 +154,6 @@ fn no_cell_of_an_output_file_becomes_a_formula_or_markup() {
     run.plan.columns = vec!["id".into(), "Result".into()];
     run.plan.stages[0].schema = Some(json!({ "properties": { "label": {} } }));
     insta::assert_snapshot!(
-        [Format::Csv, Format::JsonLines, Format::Markdown].map(|format| report::output(&run, format)).join("\n")
+        [Format::Csv, Format::JsonLines, Format::Markdown].map(|format| output(&run, format)).join("\n")
     );
 }

@@ -1,5 +1,6 @@
 use serde_json::json;
-use swarm::team::{Request, Team, TeamFact, memory};
+use swarm::journal::team::{Team, TeamFact, memory};
+use swarm::plan::team::Request;
 
 fn ranked(entries: &[(&str, &[&str])], query: &str) -> Vec<(String, usize)> {
     let mut team = Team::default();

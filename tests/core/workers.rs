@@ -1,7 +1,7 @@
 use swarm::journal::Access;
-use swarm::tools::access::{changed_files, refusal};
-use swarm::tools::features::{Missing, report};
-use swarm::tools::reopening::{Limit, limit_of, tagged, with_crash_note};
+use swarm::text::access::{changed_files, refusal};
+use swarm::text::features::{Missing, report};
+use swarm::text::reopening::{Limit, limit_of, tagged, with_crash_note};
 
 fn only(key: &'static str, value: &'static str) -> impl Fn(&str) -> Option<String> {
     move |name| (name == key).then(|| value.into())

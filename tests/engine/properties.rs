@@ -4,9 +4,9 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
-use swarm::Millis;
-use swarm::batch::HostLimits;
 use swarm::journal::Status;
+use swarm::plan::HostLimits;
+use swarm::types::Millis;
 
 use crate::provider::{Cap, Spec, Verdict};
 use crate::world::{Behaviour, REQUEST_TOKENS, World};
@@ -46,7 +46,7 @@ prop_compose! {
         balance in proptest::option::weighted(0.2, 0..20u32),
     ) -> Behaviour {
         let host = HostLimits { children, depth: None };
-        Behaviour { provider, steps, request_ms, host, breaks, stalls, rejections, commands, nests, host_faults, balance, poisoned: None }
+        Behaviour { provider, steps, request_ms, host, breaks, stalls, rejections, commands, nests, host_faults, balance, ..Behaviour::default() }
     }
 }
 
@@ -103,7 +103,7 @@ proptest! {
         prop_assert_eq!(&run.status, &Status::Finished);
         for (_, plan, task) in run.rows() {
             prop_assert_eq!(task.edits.as_ref().and_then(|edits| edits.state()), is_isolated.then_some("applied"));
-            prop_assert_eq!(task.answer().unwrap(), "Done ".repeat(1 + usize::from(has_stages)) + &plan.item);
+            prop_assert_eq!(task.answer().unwrap().start(), "Done ".repeat(1 + usize::from(has_stages)) + &plan.item);
         }
         let merged = run.merged().map(|task| run.plan.tasks[task].merges.len());
         prop_assert_eq!(merged, synthesize.then_some(tasks));

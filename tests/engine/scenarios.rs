@@ -1,7 +1,7 @@
 use serde_json::json;
-use swarm::batch::HostLimits;
 use swarm::engine::Control;
 use swarm::journal::{Cause, Pause, Status};
+use swarm::plan::HostLimits;
 
 use crate::provider::{Cap, Spec, Verdict};
 use crate::world::{Behaviour, World};
@@ -128,7 +128,7 @@ fn an_answer_is_checked_also_when_it_is_found_after_a_crash() {
         world.crash();
         world.resume();
         let run = world.finish();
-        assert_eq!(run.tasks[0].answer(), Some("[\"fits\"]"));
+        assert_eq!(run.tasks[0].answer().unwrap().start(), "[\"fits\"]");
         assert!(matches!(run.tasks[1].ending.as_ref().unwrap().cause, Some(Cause::Misfit(_))));
     }
 }
@@ -139,4 +139,80 @@ fn edits_are_merged_in_input_order_whatever_order_they_finish_in() {
     world.call(30, json!({ "isolation": "worktree" }));
     assert_eq!(world.finish().counts().completed, 30);
     assert_eq!(world.tally.merges, (0..30).collect::<Vec<_>>());
+}
+
+fn cause_of(run: &swarm::journal::Run, task: usize) -> Option<Cause> {
+    run.tasks[task].ending.as_ref().unwrap().cause.clone()
+}
+
+#[test]
+fn a_loop_is_stopped_and_honest_work_is_not() {
+    let outcome = |steps, cycle| {
+        let behaviour = Behaviour { steps, request_ms: 100, cycle: Some(cycle), ..Behaviour::default() };
+        let mut world = World::new(json!({}), behaviour, 1);
+        world.call(2, json!({}));
+        (cause_of(&world.finish(), 0), world.tally.served["item-0"])
+    };
+    let looping = Some(Cause::Loop("bash".into()));
+    assert_eq!(outcome(400, (1, 20)), (looping.clone(), 11));
+    assert_eq!(outcome(400, (3, 20)), (looping, 31));
+    assert_eq!(outcome(100, (1, 2_000)), (None, 100));
+    assert_eq!(outcome(250, (1_000, 20)), (None, 250));
+    assert_eq!(outcome(400, (1_000, 20)), (Some(Cause::RequestLimit(250)), 251));
+}
+
+#[test]
+fn what_a_worker_said_in_its_last_turn_is_no_answer_on_a_resume_either() {
+    let behaviour = Behaviour { steps: 400, request_ms: 100, cycle: Some((1, 20)), ..Behaviour::default() };
+    let mut world = World::new(json!({}), behaviour, 1);
+    world.call(2, json!({}));
+    assert_eq!(world.finish().tasks[0].ending.as_ref().unwrap().text.start(), "Done item-0");
+    world.resume();
+    assert_eq!(world.finish().counts().failed, 2);
+}
+
+#[test]
+fn frozen_time_counts_against_no_timeout() {
+    let settings = json!({ "workerTimeoutMs": 5_000, "stallTimeoutMs": 2_000, "outageTimeoutMs": 9_000 });
+    for moment in (0..6_000).step_by(170) {
+        let mut world = World::new(settings.clone(), three_steps(Spec::new(Cap::InFlight(3))), 1);
+        world.call(8, json!({}));
+        world.run_until(moment);
+        world.freeze(3_600_000);
+        assert_eq!(world.finish().counts().completed, 8);
+        assert_eq!(world.tally.served.values().sum::<u32>(), 24);
+    }
+}
+
+#[test]
+fn a_synthesis_that_failed_is_retried_like_any_task() {
+    let mut world = World::new(json!({}), three_steps(Spec::default()), 1);
+    world.call(2, json!({ "synthesize": true }));
+    while world.run().rounds.is_empty() {
+        world.run_until(world.now + 100);
+    }
+    world.behaviour.rejections = 1.0;
+    let run = world.finish();
+    assert_eq!((run.merged(), [0, 1, 2].map(|task| run.can_rerun(task))), (None, [false, false, true]));
+    world.heal();
+    world.resume();
+    assert_eq!(world.finish().merged(), Some(2));
+    assert_eq!(world.tally.served["item-0"], 3);
+}
+
+#[test]
+fn a_long_answer_reaches_the_next_stage_and_the_synthesis_in_full_also_after_a_crash() {
+    let items = ["甲", "乙"].map(|mark| mark.repeat(9_000));
+    for crash_after in (0..3_000).step_by(130) {
+        let mut world = World::new(json!({}), Behaviour { steps: 1, request_ms: 500, ..Behaviour::default() }, 1);
+        world.call(0, json!({ "items": items, "then": [{ "prompt_template": "Do {{result}}" }], "synthesize": true }));
+        world.run_until(crash_after);
+        world.crash();
+        world.resume();
+        let run = world.finish();
+        assert_eq!(run.load(run.tasks[0].answer().unwrap()).unwrap(), format!("Done Done {}", items[0]));
+        let merger = &run.tasks[run.merged().unwrap()].assignee.as_ref().unwrap().agent;
+        let (_, prompt) = &world.sessions[merger].prompts[0];
+        assert!(prompt.matches(['甲', '乙']).count() >= 18_000);
+    }
 }

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use proptest::prelude::*;
 use serde_json::{Value, json};
-use swarm::engine::{Control, Effect, Event, LeadRecord, TicketId, UserAnswer};
-use swarm::team::{Delivery, Team};
+use swarm::engine::{Control, Effect, Event, LeadRecord, TicketId};
+use swarm::journal::team::{Delivery, Team};
+use swarm::types::UserAnswer;
 
 use crate::properties::{behaviour, config, settings};
 use crate::world::{Behaviour, RUN, World};
@@ -48,7 +49,7 @@ impl Lead {
     }
 
     fn react(&mut self) {
-        let drive = self.world.top;
+        let handle = self.world.top;
         while let Some(effect) = self.world.team_effects.pop() {
             match effect {
                 Effect::Return { ticket, text } => {
@@ -60,7 +61,7 @@ impl Lead {
                 Effect::Ask { ticket, question, .. } => {
                     self.asked.push(question.question);
                     let answer = self.answers.pop().map_or(UserAnswer::Nobody, |text| UserAnswer::Given(text.into()));
-                    self.world.tell(Event::UserAnswered { drive, ticket, answer });
+                    self.world.tell(Event::UserAnswered { run: handle, ticket, answer });
                 }
                 _ => {}
             }
@@ -68,11 +69,13 @@ impl Lead {
     }
 
     fn read_mail(&mut self) {
-        let drive = self.world.top;
-        while let Some(mail) = self.world.engine.mail(drive) {
+        let handle = self.world.top;
+        while let Some(mail) =
+            swarm::text::mail::collect(self.world.engine.run(handle).unwrap(), self.world.engine.settings())
+        {
             self.mail += &mail.text;
             self.read_through = mail.through;
-            self.world.tell(Event::LeadStepped { drive, through: Some(mail.through) });
+            self.world.tell(Event::LeadStepped { run: handle, through: Some(mail.through) });
         }
     }
 
@@ -230,7 +233,7 @@ fn checkpoints_follow_their_frequency() {
         lead.call("swarm_start_chat", json!({ "topic": "x" }));
         lead.speakers(json!({ "turns": 2 }));
         assert_eq!(lead.call("swarm_checkpoint", json!({}))["roleCount"], 3);
-        let journal = str::from_utf8(&lead.world.ledger.journals[RUN]).unwrap();
+        let journal = String::from_utf8(lead.world.ledger.journal(RUN)).unwrap();
         assert_eq!(journal.matches(r#"{"team":"checkpoint"}"#).count(), expected, "{frequency}");
     }
 }

@@ -1,9 +1,10 @@
 //! The interface, call by call.
 
-use swarm::Millis;
-use swarm::gate::{Gate, Lane, Limit, Outcome, Pacing, RequestId, Supply, Ticket};
+use swarm::gate::{Gate, Lane, Limit, Outcome, RequestId, Supply, Ticket};
+use swarm::types::Millis;
+use swarm::types::settings::Pacing;
 
-const REFUSED: Outcome = Outcome::Refused { retry_after: None };
+const REFUSED: Outcome = Outcome::RateLimited { retry_after: None };
 const UNAVAILABLE: Outcome = Outcome::Unavailable { retry_after: None };
 
 fn ticket(id: RequestId, lane: Lane, attempt: u32) -> Ticket {
@@ -66,7 +67,7 @@ fn a_wake_up_between_two_readings_of_the_clock_is_not_lost() {
 #[test]
 fn a_retry_after_of_one_second_holds_only_its_own_request() {
     let mut gate = Gate::new(Pacing::Adaptive);
-    attempt(&mut gate, 0, ticket(1, 0, 0), Outcome::Refused { retry_after: Some(1_000) });
+    attempt(&mut gate, 0, ticket(1, 0, 0), Outcome::RateLimited { retry_after: Some(1_000) });
     gate.enqueue(2, ticket(2, 0, 1));
     attempt(&mut gate, 2, ticket(3, 0, 0), Outcome::Served);
     assert_eq!((gate.admit(999), gate.admit(1_000)), (None, Some(2)));
@@ -76,7 +77,7 @@ fn a_retry_after_of_one_second_holds_only_its_own_request() {
 fn a_refused_lead_teaches_the_gate() {
     let mut gate = Gate::new(Pacing::Adaptive);
     gate.bypass(0, 1);
-    gate.finish(5, 1, Outcome::Refused { retry_after: Some(30_000) });
+    gate.finish(5, 1, Outcome::RateLimited { retry_after: Some(30_000) });
     gate.enqueue(5, ticket(2, 0, 0));
     assert_eq!(gate.limit(5), Some(Limit::RetryAfter { until: 30_005 }));
     assert_eq!((gate.admit(5), gate.deadline(5)), (None, Some(30_005)));

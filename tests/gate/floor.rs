@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use swarm::Millis;
+use swarm::types::Millis;
 
 use crate::host::{MAX_CONCURRENT, Scenario, Step, Task};
 use crate::provider::{Cap, Provider, Spec, Verdict};

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ops::RangeInclusive;
 
 use fastrand::Rng;
-use swarm::Millis;
 use swarm::engine::starts_at_once;
-use swarm::gate::{Gate, Lane, Limit, Outcome, Pacing, RequestId, Supply, Ticket};
+use swarm::gate::{Gate, Lane, Limit, Outcome, RequestId, Supply, Ticket};
+use swarm::types::Millis;
+use swarm::types::settings::Pacing;
 
 use crate::provider::{Provider, Spec, Verdict};
 
@@ -235,7 +236,7 @@ impl<'a> Host<'a> {
         });
         let refusal = self.rng.u64(self.scenario.refusal.clone());
         let (delay, outcome) = match verdict {
-            Verdict::Refused { retry_after } => (refusal, Outcome::Refused { retry_after }),
+            Verdict::Refused { retry_after } => (refusal, Outcome::RateLimited { retry_after }),
             Verdict::Unavailable { retry_after } => (refusal, Outcome::Unavailable { retry_after }),
             Verdict::Accepted => {
                 self.after(step.request, Event::Release);
@@ -303,7 +304,7 @@ impl<'a> Host<'a> {
             self.step(task).map(|step| step.tools)
         } else {
             let by_cap = self.scenario.provider.refuses_with_5xx;
-            self.report.refused += usize::from(by_cap || matches!(outcome, Outcome::Refused { .. }));
+            self.report.refused += usize::from(by_cap || matches!(outcome, Outcome::RateLimited { .. }));
             self.progress[task] = (step, attempt + 1);
             (!self.scenario.tasks[task].poisoned || attempt + 1 < POISON_ATTEMPTS).then_some(1)
         };

@@ -1,7 +1,8 @@
 //! Whole runs under each kind of limit and fault, on fast and slow hosts.
 
-use swarm::Millis;
-use swarm::gate::{Limit, Pacing};
+use swarm::gate::Limit;
+use swarm::types::Millis;
+use swarm::types::settings::Pacing;
 
 use crate::floor::floor;
 use crate::host::{Arrival, Report, Scenario};

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use swarm::Millis;
-use swarm::gate::{Gate, Lane, Limit, Outcome, Pacing, RequestId, Supply, Ticket};
+use swarm::gate::{Gate, Lane, Limit, Outcome, RequestId, Supply, Ticket};
+use swarm::types::Millis;
+use swarm::types::settings::Pacing;
 
 #[derive(Clone, Debug)]
 enum Event {
@@ -31,7 +32,7 @@ fn event() -> impl Strategy<Value = Event> {
     let retry_after = || proptest::option::weighted(0.1, 0..40_000_u64);
     let outcome = prop_oneof![
         4 => Just(Outcome::Served),
-        3 => retry_after().prop_map(|retry_after| Outcome::Refused { retry_after }),
+        3 => retry_after().prop_map(|retry_after| Outcome::RateLimited { retry_after }),
         2 => retry_after().prop_map(|retry_after| Outcome::Unavailable { retry_after }),
         1 => Just(Outcome::Dropped),
     ];

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use fastrand::Rng;
-use swarm::Millis;
-use swarm::gate::Pacing;
+use swarm::types::Millis;
+use swarm::types::settings::Pacing;
 
 use crate::floor::{by_limit, by_tasks, floor, informed};
 use crate::host::{Scenario, Step, Task};

@@ -51,7 +51,7 @@ async function project(files: Record<string, string>, { prefix = '', init = [] a
   const amend = vi.fn()
   /** As another process would have it. */
   const open = async () => {
-    const runs = { folder: store, mergeLock: join(store, 'merge.lock'), isDriven: () => false, amend }
+    const runs = { folder: store, mergeLock: join(store, 'merge.lock'), isActive: () => false, amend }
     const opened = new Worktrees(await findRepository(join(top, prefix)), runs)
     onTestFinished(() => opened.close())
     return opened

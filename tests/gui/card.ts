@@ -43,7 +43,7 @@ export function cardTests(gui: Gui) {
     workers.reply('alpha')
     await session.turnEnd()
     await page.getByRole('tab', { name: 'Chat' }).click()
-    await soon(card.mood).toBe('incomplete')
+    await soon(card.status).toBe('incomplete')
     expect(await card.root.isVisible()).toBe(true)
     expect(await card.states()).toBe('failed')
     await card.press('Failed 1')
@@ -73,7 +73,7 @@ export function cardTests(gui: Gui) {
     await card.root.locator('.swarm-grid svg').click({ position: { x: 3, y: 3 } })
     await card.row(0).getByRole('button', { expanded: true }).waitFor()
     await card.press('Cancel the run')
-    await soon(card.mood).toBe('cancelled')
+    await soon(card.status).toBe('cancelled')
   })
 
   test('speaks Chinese, follows the dark theme, fits 390 px and holds still on request', async () => {

@@ -20,7 +20,7 @@ export function controlTests(gui: Gui) {
     await soon(card.states).toBe('aborted failed failed running')
 
     await card.press('Pause')
-    await soon(card.mood).toBe('suspended')
+    await soon(card.status).toBe('suspended')
     const sent = workerLog(model).length
     await card.press('Retry b')
     await soon(card.states).toBe('aborted queued failed running')
@@ -30,7 +30,7 @@ export function controlTests(gui: Gui) {
     await card.press('Resume')
     workers.reply('b')
     await session.turnEnd()
-    await soon(card.mood).toBe('incomplete')
+    await soon(card.status).toBe('incomplete')
     await soon(() => openStreams(page)).toBe(0)
 
     await card.press('Retry failed')
@@ -46,6 +46,26 @@ export function controlTests(gui: Gui) {
     expect(readLines(await download.path()).map((row) => row.result)).toEqual([null, 'Done b', 'Done c', 'Done d'])
   })
 
+  test('a synthesis that failed is retried from the card', async () => {
+    const { card, workers, session } = await gui.watch(['a', 'b'], { synthesize: true })
+    const script = model.script
+    let isDown = true
+    model.script = (request) => {
+      if (!promptsOf(request).join().includes('<swarm_answer')) return script(request)
+      return isDown ? FAILURE : 'The merged report'
+    }
+    workers.reply('a')
+    workers.reply('b')
+    await session.turnEnd()
+    await soon(card.status).toBe('incomplete')
+    isDown = false
+    await card.press('Retry failed')
+    await soon(card.status).toBe('completed')
+    await soon(card.text).toContain('The merged report')
+    await session.turnEnd()
+    model.script = script
+  })
+
   test('a background run stays live after its call, and a resumed run folds its first card', async () => {
     const { page, card, workers, session } = await gui.watch(['a', 'b'], { run_in_background: true }, [
       'Started.',
@@ -59,7 +79,7 @@ export function controlTests(gui: Gui) {
     await soon(card.states).toBe('completed running')
     await soon(new Card(page, 0).text).toContain('continued below')
     workers.reply('b')
-    await soon(card.mood).toBe('completed')
-    expect(await new Card(page, 0).mood()).toBe('completed')
+    await soon(card.status).toBe('completed')
+    expect(await new Card(page, 0).status()).toBe('completed')
   })
 }

@@ -40,7 +40,7 @@ export class Card {
     this.root = page.locator('.swarm-card').nth(nth)
   }
 
-  readonly mood = () => this.root.getAttribute('data-mood')
+  readonly status = () => this.root.getAttribute('data-run-status')
   readonly text = () => this.root.innerText()
   readonly states = () =>
     this.root.locator('.swarm-row').evaluateAll((rows) => rows.map((row) => row.dataset.state).join(' '))

@@ -36,7 +36,7 @@ export function jobTests(gui: Gui) {
     })
     await soon(() => card.row(0).innerText()).toMatch(/T1 \| Login fails.*Stage 2\/2/s)
     held.resolve()
-    await soon(card.mood).toBe('completed')
+    await soon(card.status).toBe('completed')
     await card.root.locator('.swarm-synthesis').getByRole('heading', { name: 'Verdict' }).waitFor()
     expect(await card.root.locator('.swarm-columns span').allInnerTexts()).toEqual(['Item', 'score', 'why'])
     expect(await card.root.locator('.swarm-cell').allInnerTexts()).toEqual([
@@ -59,7 +59,7 @@ export function jobTests(gui: Gui) {
       c: steps([write('own.txt'), FAILURE]),
     }
     const { card } = await watch(batch(['a', 'b', 'c']), (request) => scripts[itemOf(request)!](request))
-    await soon(card.mood).toBe('incomplete')
+    await soon(card.status).toBe('incomplete')
     expect(await card.text()).toMatch(/Possibly written by several workers\s+both\.txt \(2\)/)
     expect(await card.row(2).innerText()).toContain('own.txt')
     await card.press('Show')

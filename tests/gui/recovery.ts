@@ -16,7 +16,7 @@ export function recoveryTests(gui: Gui) {
     await page.reload()
     await soon(card.states).toBe('completed running')
     await page.getByRole('button', { name: /^Stop/ }).click()
-    await soon(card.mood).toBe('cancelled')
+    await soon(card.status).toBe('cancelled')
     await page.reload()
     await soon(card.states).toBe('completed aborted')
     expect([await card.root.isVisible(), await streamsOf(page)]).toEqual([true, []])
@@ -39,7 +39,7 @@ export function recoveryTests(gui: Gui) {
 
     dsh.model.script = (request) => (isLead(request) ? 'Noted.' : `Again ${itemOf(request)}`)
     await card.press('Resume')
-    await soon(card.mood).toBe('completed')
+    await soon(card.status).toBe('completed')
     expect(await card.text()).toMatch(/Done a.*Again b/s)
     const heard = () => leadLog(dsh.model).findLast(({ request }) => request.agentId === session.id)!.request.messages
     await soon(() => heard().filter(({ text }) => text.includes('Again b')).length).toBe(1)

@@ -41,7 +41,7 @@ export function settingsTests(gui: Gui) {
     await session.prompt()
     expect(workerLog(dsh.model).at(-1)!.request.model).toBe(dsh.host.otherModel)
     const { page, card } = await gui.show(session)
-    await soon(card.mood).toBe('completed')
+    await soon(card.status).toBe('completed')
 
     await form.getByLabel('Enabled').uncheck()
     await save()
@@ -51,6 +51,6 @@ export function settingsTests(gui: Gui) {
     expect(await page.locator('.swarm').count()).toBe(0)
     await form.getByLabel('Enabled').check()
     await save()
-    await soon(card.mood).toBe('completed')
+    await soon(card.status).toBe('completed')
   })
 }

@@ -1,8 +1,10 @@
 //! Calls as the host would describe them.
 
 use serde_json::{Value, json};
-use swarm::batch::Call;
-use swarm::settings::Settings;
+use swarm::journal;
+use swarm::plan::{self, Arguments, Call, CallError, Prepared, Stored};
+use swarm::text::prompts;
+use swarm::types::settings::Settings;
 
 pub fn settings(value: Value) -> Settings {
     Settings::read(value).unwrap()
@@ -44,4 +46,12 @@ pub fn batch(items: Value, more: Value) -> Value {
 
 pub fn names(count: usize) -> Value {
     (0..count).map(|index| format!("item-{index}")).collect()
+}
+
+/// Plans a call, given the journals that it asks for.
+pub fn prepare(call: &Call, journals: &[Vec<u8>], settings: &Settings) -> Result<Prepared, CallError> {
+    let mut notes = Vec::new();
+    let arguments = Arguments::read(call.arguments.clone(), &mut notes)?;
+    let stored = journals.iter().filter_map(|journal| journal::read(journal).ok()).collect();
+    plan::prepare(&arguments, notes, call, Stored { runs: stored, prompt_of: prompts::initial }, settings)
 }

@@ -1,6 +1,7 @@
 use serde_json::json;
 use swarm::engine::Activity;
-use swarm::view::{Board, Feed, HEARTBEAT, Need, Present};
+use swarm::journal;
+use swarm::view::{Board, Cursor, HEARTBEAT, Need, Outline, Present};
 
 use crate::stage::{CARD, RUN, Stage};
 
@@ -57,13 +58,21 @@ fn only_live_work_on_a_visible_page_needs_the_stream() {
 }
 
 #[test]
-fn a_returned_call_is_found_by_the_id_in_its_result_or_else_by_its_own() {
+fn a_returned_call_is_found_by_its_id_and_its_time() {
     let mut board = Board::default();
-    board.show(1, "a", Some(&format!("<run id=\"{RUN}\" status=\"finished\"/>")));
-    board.show(2, "b", Some("<run id=\"../other\"/>"));
-    assert_eq!(board.connect(), Need::Snapshot(vec![format!("run:{RUN}:0"), "lost:b".into()]));
-    board.receive(&Feed::new("lost:b".into(), String::new(), 0).next(&[], Present::default(), 0).unwrap(), 0).unwrap();
+    board.show(1, "a", Some(10));
+    board.show(2, "a", Some(20));
+    assert_eq!(board.connect(), Need::Snapshot(vec!["ended:10:a".into(), "ended:20:a".into()]));
+    let none = Cursor::new("ended:20:a".into(), String::new(), 0, None).next(&[], false, Present::default(), 0);
+    board.receive(&none.unwrap(), 0).unwrap();
     assert_eq!((board.is_missing(1), board.is_missing(2)), (false, true));
+
+    let mut stage = Stage::new(1);
+    stage.record(15, json!({"opened": {"session": "lead", "call": "call", "model": {"provider": "p", "model": "m"}}}));
+    let outline = Outline::of(&journal::read(&stage.journal).unwrap());
+    assert_eq!([10, 20].map(|before| outline.opened_at("lead", "call", before)), [Some(0), Some(15)]);
+    assert_eq!(outline.opened_at("lead", "call:code:1", 10), Some(0));
+    assert_eq!([("other", "call"), ("lead", "call2")].map(|(by, call)| outline.opened_at(by, call, 20)), [None; 2]);
 }
 
 #[test]

@@ -1,16 +1,16 @@
 use serde_json::{Value, json};
 use swarm::journal;
-use swarm::view::{Feed, Filter, Flow, Need};
+use swarm::view::{Cursor, Filter, Flow, Need};
 
-use crate::stage::{CARD, Stage};
+use crate::stage::{CARD, Stage, header};
 
 const TEAM: &str = "team-0123456789";
 
 fn team() -> Stage {
     let mut stage = Stage::new(0);
     let plan = journal::Plan { id: TEAM.into(), is_team: true, ..journal::read(&stage.journal).unwrap().plan };
-    stage.journal = journal::header_line(&plan).into_bytes();
-    stage.feed = Feed::new(String::new(), TEAM.into(), 0);
+    stage.journal = header(plan);
+    stage.cursor = Cursor::new(String::new(), TEAM.into(), 0, None);
     let model = json!({"provider": "p", "model": "m"});
     stage.record(0, json!({"opened": {"session": "lead", "call": "", "model": model}}));
     for (task, name) in ["a", "b"].into_iter().enumerate() {

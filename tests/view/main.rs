@@ -1,8 +1,8 @@
-//! A journal, through the host's feed, into the browser's board.
+//! A journal, through the host's cursor, into the browser's board.
 #![allow(clippy::indexing_slicing, clippy::unwrap_used)]
 
 mod board;
+mod control;
 mod flow;
-mod order;
 mod progress;
 mod stage;

@@ -1,7 +1,7 @@
 use serde_json::json;
 use swarm::engine::Activity;
 use swarm::journal;
-use swarm::view::{Holder, Mood, State, answer};
+use swarm::view::{Holder, RunStatus, State, answer};
 
 use crate::stage::Stage;
 
@@ -19,7 +19,7 @@ fn states_come_from_the_journal_and_from_what_workers_are_doing() {
     assert_eq!(stage.progress().summary("call", 10).cells, "0335");
     stage.present.holder = Holder::Nobody;
     let summary = stage.progress().summary("call", 99_000);
-    assert_eq!((summary.cells.as_str(), summary.mood, summary.elapsed), ("0222", Mood::Paused, 10));
+    assert_eq!((summary.cells.as_str(), summary.status, summary.elapsed), ("0222", RunStatus::Paused, 10));
 }
 
 #[test]
@@ -51,7 +51,7 @@ fn an_answer_loses_its_images_and_keeps_its_code() {
     let rendered = |text: &str| {
         let mut stage = Stage::new(1);
         stage.complete(0, 0, text);
-        answer(&journal::read(&stage.journal).unwrap(), 0).unwrap().markdown
+        answer(&journal::read(&stage.journal).unwrap(), 0).unwrap().unwrap().markdown
     };
     for image in ["![a](http://x/y)", "![a\nb [c]](<http://x/y>)", "![a]\n\n[a]: http://x/y", "!![![a](http://x)](b)"] {
         assert!(!rendered(image).contains("!["), "{image}");

@@ -1,15 +1,19 @@
 use serde_json::{Value, json};
 use swarm::journal;
-use swarm::view::{Board, Feed, Holder, Present, Progress};
+use swarm::view::{Board, Cursor, Holder, Present, Progress};
 
 pub const RUN: &str = "run-0123456789";
 pub const CARD: u32 = 1;
+
+pub fn header(plan: journal::Plan) -> Vec<u8> {
+    journal::Run::new(plan).begin_journal().unwrap().into_bytes()
+}
 
 /// A live run, and a card that follows it.
 pub struct Stage {
     pub journal: Vec<u8>,
     pub present: Present,
-    pub feed: Feed,
+    pub cursor: Cursor,
     pub board: Board,
     pub now: u64,
 }
@@ -20,9 +24,9 @@ impl Stage {
         let task = |index| journal::TaskPlan { item: format!("item-{index}"), ..Default::default() };
         let plan = journal::Plan { id: RUN.into(), tasks: (0..tasks).map(task).collect(), ..sample.plan };
         let mut stage = Self {
-            journal: journal::header_line(&plan).into_bytes(),
+            journal: header(plan),
             present: Present { holder: Holder::Here, ..Present::default() },
-            feed: Feed::new("open:call".into(), RUN.into(), 0),
+            cursor: Cursor::new("open:call".into(), RUN.into(), 0, None),
             board: Board::default(),
             now: 0,
         };
@@ -55,7 +59,7 @@ impl Stage {
 
     /// Passes one frame on, and returns its size.
     pub fn step(&mut self) -> Option<usize> {
-        let frame = self.feed.next(&self.journal[self.feed.cursor()..], self.present.clone(), self.now)?;
+        let frame = self.cursor.next(&self.journal[self.cursor.position()..], false, self.present.clone(), self.now)?;
         self.board.receive(&frame, self.now).unwrap();
         Some(frame.len())
     }

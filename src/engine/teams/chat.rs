@@ -2,13 +2,15 @@
 
 use serde_json::{Value, json};
 
-use super::UserAnswer;
+use super::TeamRuntime;
 use super::waits::{Progress, Wait};
-use crate::engine::{DriveId, Engine};
+use crate::journal::team::chat::EndReason;
+use crate::journal::team::{GROUP, HUMAN, Letter, Team, TeamFact, TurnKind};
 use crate::journal::{Cause, Outcome, Run};
-use crate::settings::{HumanInput, Settings};
-use crate::team::chat::{EndReason, Selection};
-use crate::team::{Error, GROUP, HUMAN, Letter, Question, Team, TeamFact, TurnKind, mail, routing};
+use crate::plan::team::{Error, routing};
+use crate::text::mail;
+use crate::types::settings::{HumanInput, Selection, Settings};
+use crate::types::{Question, UserAnswer};
 
 const CONTINUE: &str = "Continue";
 const END: &str = "End the chat";
@@ -38,37 +40,37 @@ pub(super) fn next_turns(team: &Team, speaker: Option<String>, turns: usize) -> 
     Ok(NextTurns { first, end: first + turns, speaker: speaker.filter(|_| !is_under_way) })
 }
 
-impl Engine {
-    pub(super) fn advance_chat(&mut self, id: DriveId, wait: &mut Wait, call: &mut NextTurns) -> Progress {
+impl TeamRuntime<'_> {
+    pub(super) fn advance_chat(&mut self, wait: &mut Wait, call: &mut NextTurns) -> Progress {
         loop {
-            let team = self.team(id)?;
+            let team = self.team()?;
             let (chat, roles) = (team.chat.as_ref()?, team.names.len());
-            let mode = self.settings.human_input_mode;
+            let mode = self.cx.settings.human_input_mode;
             if chat.open_turn.is_some() {
-                return self.fail_if_paused(id);
+                return self.fail_if_paused();
             } else if chat.ended.is_some() {
                 break;
             } else if let Some(reason) = chat.due_end(roles) {
                 if mode == HumanInput::Never || reason == EndReason::NoReplies {
-                    self.record_team(id, TeamFact::ChatEnded(reason));
+                    self.record(TeamFact::ChatEnded(reason));
                 } else {
-                    self.consult(id, wait, format!("The team's chat is about to end: {reason}."), Some(reason))?;
+                    self.consult(wait, format!("The team's chat is about to end: {reason}."), Some(reason))?;
                 }
             } else if mode == HumanInput::Always && chat.is_between_rounds(roles) {
-                self.consult(id, wait, "The team's chat has finished a round.".into(), None)?;
+                self.consult(wait, "The team's chat has finished a round.".into(), None)?;
             } else if chat.turns.len() >= call.end {
                 break;
             } else if let Some(speaker) = call.speaker.take().or_else(|| chat.next_speaker(team).cloned()) {
                 if team.role(&speaker)?.open_turn.is_some() {
                     call.speaker = Some(speaker);
-                    return self.fail_if_paused(id);
+                    return self.fail_if_paused();
                 }
-                self.record_team(id, TeamFact::Turn { role: speaker, kind: TurnKind::Chat });
+                self.record(TeamFact::Turn { role: speaker, kind: TurnKind::Chat });
             } else {
                 let question = Question::with_labels("Who speaks next?".into(), team.names.keys().map(String::as_str));
-                match self.ask(id, wait, question)?.1 {
-                    UserAnswer::Given(name) if self.team(id)?.role(&name).is_some() => call.speaker = Some(name),
-                    UserAnswer::Given(words) => self.record_team(id, TeamFact::Sent(Letter::new(HUMAN, GROUP, words))),
+                match self.ask(wait, question)?.1 {
+                    UserAnswer::Given(name) if self.team()?.role(&name).is_some() => call.speaker = Some(name),
+                    UserAnswer::Given(words) => self.record(TeamFact::Sent(Letter::new(HUMAN, GROUP, words))),
                     UserAnswer::Cancelled => break,
                     UserAnswer::Nobody => {
                         return Some(Err(Error::unavailable("There is no user to choose. Give speaker.")));
@@ -76,25 +78,25 @@ impl Engine {
                 }
             }
         }
-        let report = report(self.run(id)?, call.first, &self.settings)?;
-        self.record_team(id, TeamFact::ChatReported { through: self.team(id)?.chat.as_ref()?.turns.len() });
+        let report = report(self.run()?, call.first, &self.cx.settings)?;
+        self.record(TeamFact::ChatReported { through: self.team()?.chat.as_ref()?.turns.len() });
         Some(Ok(report))
     }
 
     /// Asks whether the chat goes on. With no answer it does what it would have done: end, if `due` gives a reason.
-    fn consult(&mut self, id: DriveId, wait: &mut Wait, news: String, due: Option<EndReason>) -> Option<()> {
+    fn consult(&mut self, wait: &mut Wait, news: String, due: Option<EndReason>) -> Option<()> {
         let question =
             Question::with_labels(format!("{news} Choose, or write to the group to go on."), [END, CONTINUE]);
-        let reason = match self.ask(id, wait, question)?.1 {
+        let reason = match self.ask(wait, question)?.1 {
             UserAnswer::Given(choice) if choice == END => due.or(Some(EndReason::User)),
             UserAnswer::Given(choice) if choice == CONTINUE => None,
             UserAnswer::Given(words) => {
-                self.record_team(id, TeamFact::Sent(Letter::new(HUMAN, GROUP, words)));
+                self.record(TeamFact::Sent(Letter::new(HUMAN, GROUP, words)));
                 None
             }
             UserAnswer::Cancelled | UserAnswer::Nobody => due,
         };
-        self.record_team(id, reason.map_or(TeamFact::ChatContinued, TeamFact::ChatEnded));
+        self.record(reason.map_or(TeamFact::ChatContinued, TeamFact::ChatEnded));
         Some(())
     }
 }
@@ -108,7 +110,7 @@ fn report(run: &Run, first: usize, settings: &Settings) -> Option<Value> {
         let ending = state.ending.as_ref()?;
         let skipped = match (&ending.cause, ending.outcome) {
             (_, Outcome::Completed) => {
-                let reply = mail::fitted(&ending.text, run, task, unreported.len(), settings);
+                let reply = mail::fitted(&run.load(&ending.text).ok()?, run, task, unreported.len(), settings);
                 return Some(json!({ "speaker": plan.item, "reply": reply }));
             }
             (None, _) => "It was interrupted.".into(),

@@ -4,18 +4,18 @@
 //! A cap on rate refuses at any level. So refusals that agree on the level select a window, and
 //! those that disagree select a pace.
 
-mod beat;
-mod calm;
+mod cooldown;
 mod pace;
+mod pacer;
 mod ramp;
 mod rounds;
 mod window;
 
-use super::breaker::Spell;
-use super::feed::Appetite;
+use super::breaker::FailurePeriod;
 use super::ledger::{Failure, Ledger, Stamp};
+use super::start_policy::Demand;
 use super::{Limit, Opening};
-use crate::Millis;
+use crate::types::Millis;
 use pace::Pace;
 use ramp::Ramp;
 use rounds::{Finding, Rounds};
@@ -141,14 +141,14 @@ impl Adaptive {
     }
 
     /// An outage says nothing about the limit, so the search starts over.
-    pub fn outage_ended(&mut self, spell: Spell, ledger: &Ledger) {
-        let previous = self.last_outage.replace(spell.last);
-        let recurs = previous.is_some_and(|end| ledger.taken(end, spell.first) < BETWEEN_OUTAGES);
-        let missed = |pace: &Pace| pace.rate() * spell.length() as f64 / 1e3;
+    pub fn outage_ended(&mut self, period: FailurePeriod, ledger: &Ledger) {
+        let previous = self.last_outage.replace(period.last);
+        let recurs = previous.is_some_and(|end| ledger.taken(end, period.first) < BETWEEN_OUTAGES);
+        let missed = |pace: &Pace| pace.rate() * period.length() as f64 / 1e3;
         match &mut self.belief.control {
             Control::Pace(pace) if pace.is_settled() && missed(pace) >= MISSED_IN_OUTAGE => pace.distrust(),
-            _ if !spell.refused => self.restart(ledger),
-            Control::Pace(pace) if !spell.is_long() && missed(pace) < MISSED_IN_OUTAGE => {}
+            _ if !period.refused => self.restart(ledger),
+            Control::Pace(pace) if !period.is_long() && missed(pace) < MISSED_IN_OUTAGE => {}
             Control::Pace(pace) if recurs => pace.distrust(),
             Control::Window(window) if recurs => window.distrust(),
             _ => self.restart(ledger),
@@ -166,11 +166,11 @@ impl Adaptive {
     }
 
     /// `None` while no limit is known.
-    pub fn appetite(&self, ledger: &Ledger) -> Option<Appetite> {
+    pub fn demand(&self, ledger: &Ledger) -> Option<Demand> {
         match &self.belief.control {
             Control::Ramp(_) => None,
-            Control::Window(window) => Some(window.appetite(ledger)),
-            Control::Pace(pace) => Some(pace.appetite(ledger)),
+            Control::Window(window) => Some(window.demand(ledger)),
+            Control::Pace(pace) => Some(pace.demand(ledger)),
         }
     }
 

@@ -4,13 +4,13 @@
 //! At each refusal the provider's allowance is used up. So what it took between two refusals is
 //! what it granted in that time, whatever its burst, unless the allowance overflowed on the way.
 
-use super::beat::Beat;
-use super::calm::Calm;
+use super::cooldown::ProbeCooldown;
+use super::pacer::Pacer;
 use super::rounds::Finding;
-use crate::Millis;
-use crate::gate::feed::Appetite;
 use crate::gate::ledger::Ledger;
+use crate::gate::start_policy::Demand;
 use crate::gate::{Opening, backoff};
+use crate::types::Millis;
 
 const SLOWEST: f64 = 1.0 / 60.0;
 const FASTEST: f64 = 10_000.0;
@@ -39,15 +39,15 @@ pub(super) struct Pace {
     bracketed: bool,
     /// How far the probe has come, in units of its doubling time.
     probe: f64,
-    beat: Beat,
-    calm: Calm,
+    pacer: Pacer,
+    cooldown: ProbeCooldown,
 }
 
 impl Pace {
     pub fn found(finding: &Finding, ledger: &Ledger) -> Self {
         let base = least_rate(finding, ledger).clamp(SLOWEST, FASTEST);
-        let calm = Calm::OVER.renew(&finding.round.first, false);
-        Self { base, bracketed: false, probe: 0.0, beat: Beat::default(), calm }.rested(finding, ledger)
+        let cooldown = ProbeCooldown::OVER.renew(&finding.round.first, false);
+        Self { base, bracketed: false, probe: 0.0, pacer: Pacer::default(), cooldown }.rested(finding, ledger)
     }
 
     pub fn refused(self, finding: &Finding, ledger: &Ledger) -> Self {
@@ -71,8 +71,8 @@ impl Pace {
         let base = base.clamp(SLOWEST, FASTEST);
         let confirmed = base < self.base * STEADY && self.base < base * STEADY;
         let bracketed = !failure.probe || (self.bracketed && confirmed);
-        let calm = self.calm.renew(failure, confirmed);
-        Self { base, bracketed, calm, ..self }.rested(finding, ledger)
+        let cooldown = self.cooldown.renew(failure, confirmed);
+        Self { base, bracketed, cooldown, ..self }.rested(finding, ledger)
     }
 
     /// Ends the probe and pauses. A deep allowance loses nothing by refilling a little, and the
@@ -85,15 +85,15 @@ impl Pace {
         let next = (refused_at + intervals * interval).max(ledger.newest().at as f64 + interval);
         // However low the rate, an outage is noticed and probed as soon as any other.
         let next = next.min(refused_at + backoff::LONGEST as f64);
-        Self { probe: 0.0, beat: Beat(next), ..self }
+        Self { probe: 0.0, pacer: Pacer(next), ..self }
     }
 
     pub fn distrust(&mut self) {
-        self.calm = Calm::OVER;
+        self.cooldown = ProbeCooldown::OVER;
     }
 
     pub fn is_settled(&self) -> bool {
-        self.calm.is_trusted()
+        self.cooldown.is_trusted()
     }
 
     pub fn rate(&self) -> f64 {
@@ -101,24 +101,24 @@ impl Pace {
     }
 
     pub fn opening(&self) -> Opening {
-        self.beat.opening()
+        self.pacer.opening()
     }
 
     /// Returns whether this request is a probe. Only one that `waited` shows the pace to be in use.
     pub fn send(&mut self, now: Millis, ledger: &Ledger, waited: bool) -> bool {
         let probe = self.is_probing();
-        self.calm.send();
-        if waited && now >= self.calm.end() && self.rate() < FASTEST {
+        self.cooldown.send();
+        if waited && now >= self.cooldown.end() && self.rate() < FASTEST {
             let doubling = DOUBLING.max(DOUBLING_DELAYS * ledger.patience() as f64);
             self.probe += (1e3 / self.rate() / doubling).min(1.0 / DOUBLING_SENDS);
         }
-        self.beat.send(now, 1e3 / self.rate());
+        self.pacer.send(now, 1e3 / self.rate());
         probe
     }
 
-    pub fn appetite(&self, ledger: &Ledger) -> Appetite {
+    pub fn demand(&self, ledger: &Ledger) -> Demand {
         let seconds_ahead = if self.is_probing() { 0.5 } else { 0.25 };
-        Appetite { room: (self.rate() * seconds_ahead) as usize, width: ledger.in_flight().max(1) }
+        Demand { room: (self.rate() * seconds_ahead) as usize, width: ledger.in_flight().max(1) }
     }
 
     fn gain(&self) -> f64 {

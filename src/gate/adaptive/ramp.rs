@@ -2,10 +2,10 @@
 //!
 //! Only what goes out before the first refusal is back can overshoot. Steps would overshoot by a whole step.
 
-use super::beat::Beat;
-use crate::Millis;
+use super::pacer::Pacer;
 use crate::gate::Opening;
 use crate::gate::ledger::Ledger;
+use crate::types::Millis;
 
 /// A small batch starts all at once.
 const INITIAL: usize = 8;
@@ -22,7 +22,7 @@ pub(super) struct Ramp {
     width: usize,
     /// Where the ramp before this one was refused. Around that width it goes as slowly as at its start.
     suspect: usize,
-    beat: Beat,
+    pacer: Pacer,
 }
 
 impl Ramp {
@@ -31,14 +31,14 @@ impl Ramp {
     }
 
     pub fn opening(&self, ledger: &Ledger) -> Opening {
-        if ledger.in_flight() < self.width.max(INITIAL) { Opening::NOW } else { self.beat.opening() }
+        if ledger.in_flight() < self.width.max(INITIAL) { Opening::NOW } else { self.pacer.opening() }
     }
 
     pub fn send(&mut self, now: Millis, ledger: &Ledger) {
         let level = ledger.in_flight() + 1;
         if level > self.width && level >= INITIAL {
             let boldness = level.min(INITIAL + level.abs_diff(self.suspect)) as f64;
-            self.beat.send(now, (SLOPE / (boldness * boldness)).max(SHORTEST_WAIT));
+            self.pacer.send(now, (SLOPE / (boldness * boldness)).max(SHORTEST_WAIT));
         }
         self.width = self.width.max(level);
     }

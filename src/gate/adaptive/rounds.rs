@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use crate::Millis;
 use crate::gate::ledger::{Failure, Ledger, Stamp};
+use crate::types::Millis;
 
 const KEPT: usize = 8;
 

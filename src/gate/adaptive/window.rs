@@ -1,11 +1,11 @@
 //! A cap on requests in flight: hold exactly the level at which the provider refused, and now and
 //! then try one more. While that is taken, widen in ever larger steps.
 
-use super::calm::Calm;
-use crate::Millis;
+use super::cooldown::ProbeCooldown;
 use crate::gate::Opening;
-use crate::gate::feed::Appetite;
 use crate::gate::ledger::{Failure, Ledger};
+use crate::gate::start_policy::Demand;
+use crate::types::Millis;
 
 /// Each step is so many times the one before, but at most doubles the window.
 const GROWTH: usize = 3;
@@ -23,7 +23,7 @@ pub(super) struct Window {
     step: usize,
     /// When it first filled up at this size.
     filled_at: Option<Millis>,
-    calm: Calm,
+    cooldown: ProbeCooldown,
     last_send: Millis,
     /// The longest recent time between two sends.
     lull: Millis,
@@ -33,8 +33,9 @@ pub(super) struct Window {
 
 impl Window {
     pub fn found(level: usize, confirmed: bool, failure: &Failure) -> Self {
-        let (calm, lull) = (Calm::OVER, FIRST_LULL);
-        let untried = Self { size: 0, cap: 0, step: 0, filled_at: None, calm, last_send: 0, lull, late_probe: true };
+        let (cooldown, lull) = (ProbeCooldown::OVER, FIRST_LULL);
+        let untried =
+            Self { size: 0, cap: 0, step: 0, filled_at: None, cooldown, last_send: 0, lull, late_probe: true };
         untried.refused(level, confirmed, failure)
     }
 
@@ -45,7 +46,7 @@ impl Window {
             cap: size,
             step: 1,
             filled_at: None,
-            calm: self.calm.renew(failure, confirmed),
+            cooldown: self.cooldown.renew(failure, confirmed),
             last_send: failure.sent.at,
             lull: self.lull / 2,
             late_probe: !self.late_probe,
@@ -53,7 +54,7 @@ impl Window {
     }
 
     pub fn distrust(&mut self) {
-        self.calm = Calm::OVER;
+        self.cooldown = ProbeCooldown::OVER;
     }
 
     pub fn size(&self) -> usize {
@@ -70,7 +71,7 @@ impl Window {
             // A rate limit also refuses a probe on the heels of other requests, and would pass for
             // a cap in flight for ever.
             let percent = if self.late_probe { 85 } else { 50 };
-            Opening::At(self.calm.end().max(self.last_send + self.lull * percent / 100))
+            Opening::At(self.cooldown.end().max(self.last_send + self.lull * percent / 100))
         } else {
             Opening::At(self.filled_at.map_or(0, |at| at + ledger.patience()))
         }
@@ -89,21 +90,21 @@ impl Window {
         if level >= self.size {
             self.filled_at.get_or_insert(now);
         }
-        self.lull = if now < self.calm.end() {
+        self.lull = if now < self.cooldown.end() {
             self.lull.max(now.saturating_sub(self.last_send).min(LONGEST_LULL))
         } else {
             // A probe that is due settles for less and less.
             self.lull - self.lull / 8
         };
         self.last_send = now;
-        self.calm.send();
+        self.cooldown.send();
         // Requests overtake each other on the way, so any of them may draw a probe's refusal.
         self.is_probing()
     }
 
-    pub fn appetite(&self, ledger: &Ledger) -> Appetite {
+    pub fn demand(&self, ledger: &Ledger) -> Demand {
         let soon = if self.is_probing() { self.step } else { self.size / 8 };
-        Appetite { room: (self.size + soon).saturating_sub(ledger.in_flight()), width: self.size }
+        Demand { room: (self.size + soon).saturating_sub(ledger.in_flight()), width: self.size }
     }
 
     fn is_probing(&self) -> bool {

@@ -6,10 +6,9 @@ use serde::Serialize;
 use tsify::Tsify;
 
 use super::{CARD_HEIGHT, Event, Filter, Flow, MARK_HEIGHT};
-use crate::Millis;
-use crate::model::Usage;
-use crate::report::shorten;
-use crate::team::{Asked, Delivery, GROUP, HUMAN, Message, ORCHESTRATOR, SYSTEM, question_id};
+use crate::journal::team::{Asked, Delivery, GROUP, HUMAN, Message, ORCHESTRATOR, SYSTEM, question_id};
+use crate::types::model::Usage;
+use crate::types::{Millis, shorten};
 use crate::view::answer::without_images;
 
 /// The lanes of the roles follow these two.

@@ -5,8 +5,8 @@ use std::time::{Duration, UNIX_EPOCH};
 use serde::Serialize;
 
 use super::{EventView, Flow, Notes, Overview};
-use crate::Millis;
 use crate::journal::line;
+use crate::types::Millis;
 use crate::view::answer::without_images;
 
 #[derive(Serialize)]

@@ -10,9 +10,9 @@ pub use event::{EventView, Path};
 pub use overview::{Notes, Overview};
 
 use super::Progress;
-use crate::Millis;
+use crate::journal::team::{Team, TeamFact};
 use crate::journal::{Entry, Fact, Run};
-use crate::team::{Team, TeamFact};
+use crate::types::Millis;
 
 /// In CSS pixels.
 const CARD_HEIGHT: u32 = 64;

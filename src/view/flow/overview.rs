@@ -4,9 +4,9 @@ use serde::Serialize;
 use tsify::Tsify;
 
 use super::Flow;
-use crate::Millis;
 use crate::engine::Activity;
-use crate::team::{Topology, memory};
+use crate::journal::team::{Topology, memory};
+use crate::types::Millis;
 use crate::view::Holder;
 
 #[derive(Debug, Serialize, Tsify)]

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use serde_json::json;
 use swarm::engine::*;
 use swarm::journal::Edits;
-use swarm::tools::CONTINUE_PROMPT;
+use swarm::text::prompts::CONTINUE_PROMPT;
 
-use super::requests::failure;
+use super::requests::{failure, request_ended};
 use super::{Agent, Pending, Step, World};
 use crate::support;
 
@@ -18,12 +18,12 @@ impl World {
             let is_start = matches!(effect, Effect::Start(_) | Effect::Admit { .. });
             assert!(!(is_start && self.is_cancelled), "{effect:?} came after the stop");
             match effect {
-                Effect::Append { drive, line, .. } => {
-                    self.ledger.append(drive, &line);
-                    written.insert(drive);
+                Effect::Append { run: handle, line, .. } => {
+                    self.ledger.append(handle, &line);
+                    written.insert(handle);
                 }
-                Effect::Reply { drive } => {
-                    if let Some(parent) = self.drives.remove(&drive).flatten() {
+                Effect::Closed { run: handle } => {
+                    if let Some(parent) = self.open_runs.remove(&handle).flatten() {
                         self.after(1, Step::Request(parent));
                     }
                 }
@@ -48,31 +48,34 @@ impl World {
                 }
                 Effect::Stop { worker } => self.stop(worker),
                 Effect::Cancel { .. } => {}
-                Effect::Admit { ticket } => self.admit(ticket),
+                Effect::Admit { ticket, last_turn } => self.admit(ticket, last_turn.is_some()),
                 Effect::Cut { ticket, .. } => self.after(1, Step::Finish(ticket, Some(failure("TIMEOUT", None, None)))),
                 Effect::Judge { verdict, .. } => self.verdict = Some(verdict),
                 Effect::Check { worker, json, .. } => {
                     let problem = (!json.contains("fits")).then(|| "It does not fit.".into());
                     self.after(2, Step::Tell(Event::Checked { worker, problem }));
                 }
-                Effect::Collect { drive, task, key } => {
+                Effect::Collect { run: handle, task, key } => {
                     let edits = Edits { files: vec![key.clone()], patch: Some(key), ..Edits::default() };
-                    self.after(40, Step::Tell(Event::Collected { drive, task, edits }));
+                    self.after(40, Step::Tell(Event::Collected { run: handle, task, edits }));
                 }
-                Effect::Merge { drive, task, .. } => {
+                Effect::Merge { run: handle, task, .. } => {
                     self.tally.merges.push(task);
-                    self.after(40, Step::Tell(Event::Merged { drive, task, conflicts: Vec::new(), problem: None }));
+                    self.after(
+                        40,
+                        Step::Tell(Event::Merged { run: handle, task, conflicts: Vec::new(), problem: None }),
+                    );
                 }
                 Effect::Return { .. } | Effect::Ask { .. } | Effect::Wake { .. } | Effect::Busy { .. } => {
                     self.team_effects.push(effect)
                 }
             }
         }
-        written.into_iter().for_each(|drive| self.ledger.check_fold(&self.engine, drive));
+        written.into_iter().for_each(|handle| self.ledger.check_fold(&self.engine, handle));
         let working = self
             .agents
             .iter()
-            .filter(|(name, it)| !it.is_stopped && !self.drives.values().flatten().any(|p| p == *name));
+            .filter(|(name, it)| !it.is_stopped && !self.open_runs.values().flatten().any(|p| p == *name));
         assert!(working.count() <= self.settings.max_concurrent.count(), "too many live workers");
         let commands = self.tickets.values().filter(|it| it.is_command && it.is_accepted);
         assert!(commands.count() <= self.settings.command_slots(2), "too many commands");
@@ -87,7 +90,7 @@ impl World {
             if pending.is_accepted && !pending.is_command {
                 self.provider.release();
             }
-            let ended = Event::RequestEnded { ticket, end: RequestEnd::Aborted, usage: None };
+            let ended = request_ended(ticket, RequestEnd::Aborted, None);
             self.after(0, Step::Tell(if pending.is_command { Event::CommandEnded { ticket } } else { ended }));
         }
         let delay = if self.chance(self.behaviour.host_faults) { 60_000 } else { 20 };
@@ -120,7 +123,7 @@ impl World {
         }
     }
 
-    fn create(&mut self, Start { worker, drive, prompt, agent, role, .. }: Start) {
+    fn create(&mut self, Start { worker, run: handle, prompt, agent, role, .. }: Start) {
         let is_stopped = self.starting.remove(&worker).unwrap();
         let code = match &agent {
             _ if is_stopped || self.chance(self.behaviour.host_faults) => Some("ERROR"),
@@ -141,7 +144,16 @@ impl World {
         let unheard = prompt.map(|prompt| (message.clone(), prompt));
         self.agents.insert(
             agent.clone(),
-            Agent { worker, drive, attempt: 0, ticket: None, is_stopped: false, is_role: role.is_some(), unheard },
+            Agent {
+                worker,
+                handle,
+                attempt: 0,
+                ticket: None,
+                is_stopped: false,
+                is_role: role.is_some(),
+                is_last_turn: false,
+                unheard,
+            },
         );
         self.tell(Event::WorkerCreated { worker, agent: agent.clone() });
         self.tell(Event::WorkerStarted { worker, agent, message: Some(message) });

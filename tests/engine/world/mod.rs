@@ -6,12 +6,13 @@ mod requests;
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use swarm::Millis;
-use swarm::batch::{Call, HostLimits};
 use swarm::engine::*;
-use swarm::fault::Failure;
-use swarm::journal::Run;
-use swarm::settings::Settings;
+use swarm::journal::{self, Run};
+use swarm::plan::team::prepare_team;
+use swarm::plan::{Call, HostLimits};
+use swarm::types::Millis;
+use swarm::types::fault::Failure;
+use swarm::types::settings::Settings;
 
 use crate::ledger::Ledger;
 use crate::provider::{Provider, Spec};
@@ -38,6 +39,8 @@ pub struct Behaviour {
     pub balance: Option<u32>,
     /// Requests for this item always get a 500.
     pub poisoned: Option<&'static str>,
+    /// The tool calls between requests come round after this many, and each takes this long.
+    pub cycle: Option<(u32, Millis)>,
 }
 
 /// What DSH keeps of an agent through a crash.
@@ -53,11 +56,12 @@ pub struct Session {
 
 struct Agent {
     worker: WorkerId,
-    drive: DriveId,
+    handle: RunHandle,
     attempt: u32,
     ticket: Option<TicketId>,
     is_stopped: bool,
     is_role: bool,
+    is_last_turn: bool,
     unheard: Option<(String, String)>,
 }
 
@@ -104,10 +108,10 @@ pub struct World {
     starting: BTreeMap<WorkerId, bool>,
     tickets: BTreeMap<TicketId, Pending>,
     verdict: Option<Verdict>,
-    /// Open drives, with the agent that waits for each nested one.
-    drives: BTreeMap<DriveId, Option<String>>,
+    /// Open open_runs, with the agent that waits for each nested one.
+    open_runs: BTreeMap<RunHandle, Option<String>>,
     is_cancelled: bool,
-    pub top: DriveId,
+    pub top: RunHandle,
     /// The effects that concern a team, for its lead to act on.
     pub team_effects: Vec<Effect>,
 }
@@ -132,7 +136,7 @@ impl World {
             starting: BTreeMap::new(),
             tickets: BTreeMap::new(),
             verdict: None,
-            drives: BTreeMap::new(),
+            open_runs: BTreeMap::new(),
             is_cancelled: false,
             top: 0,
             team_effects: Vec::new(),
@@ -153,11 +157,12 @@ impl World {
 
     pub fn open_team(&mut self, lead: LeadRecord) {
         (self.top, self.is_cancelled) = (self.id(), false);
-        let (mut call, journal) =
-            (support::call(Value::Null), self.ledger.journals.get(RUN).cloned().unwrap_or_default());
+        let (mut call, journal) = (support::call(Value::Null), self.ledger.journal(RUN));
         call.limits = self.behaviour.host;
         self.ledger.open(self.top, RUN);
-        let effects = self.engine.open_team(self.now, self.top, "default", call, &journal, lead).unwrap();
+        let mut prepared = prepare_team("default", &call, journal::read(&journal).ok(), &self.settings).unwrap();
+        prepared.run.attach(self.ledger.file(RUN));
+        let effects = self.engine.open_team(self.now, self.top, call, prepared, lead);
         self.perform(effects);
     }
 
@@ -167,7 +172,7 @@ impl World {
             (caller.into(), ticket.to_string(), self.behaviour.host);
         self.tell(Event::TeamCalled {
             ticket,
-            drive: (caller == "lead").then_some(self.top),
+            run: (caller == "lead").then_some(self.top),
             tool: tool.into(),
             call: call.into(),
         });
@@ -176,11 +181,11 @@ impl World {
 
     pub fn cancel(&mut self) {
         self.is_cancelled = true;
-        self.tell(Event::Controlled { drive: self.top, control: Control::Cancel });
+        self.tell(Event::Controlled { run: self.top, control: Control::Cancel });
     }
 
     pub fn control(&mut self, control: Control) {
-        self.tell(Event::Controlled { drive: self.top, control });
+        self.tell(Event::Controlled { run: self.top, control });
     }
 
     pub fn unload(&mut self) {
@@ -189,14 +194,21 @@ impl World {
     }
 
     pub fn fail_disk(&mut self) {
-        self.tell(Event::JournalFailed { drive: self.top, message: "ENOSPC".into() });
+        self.tell(Event::JournalFailed { run: self.top, message: "ENOSPC".into() });
     }
 
     pub fn crash(&mut self) {
         self.engine = Engine::new(self.settings.clone(), 2);
         self.tickets.values().filter(|it| it.is_accepted && !it.is_command).for_each(|_| self.provider.release());
-        (self.agenda, self.agents, self.starting, self.tickets, self.drives, self.timer) = Default::default();
+        (self.agenda, self.agents, self.starting, self.tickets, self.open_runs, self.timer) = Default::default();
         self.sessions.retain(|_, session| !session.prompts.is_empty() || self.rng.bool());
+    }
+
+    /// The process stands still, and so does the provider's traffic with it.
+    pub fn freeze(&mut self, time: Millis) {
+        self.now += time;
+        self.agenda =
+            std::mem::take(&mut self.agenda).into_iter().map(|((at, id), it)| ((at + time, id), it)).collect();
     }
 
     /// From now on nothing goes wrong.
@@ -261,12 +273,14 @@ impl World {
     }
 
     fn open(&mut self, mut call: Call, run: &str, parent: Option<String>) -> bool {
-        let drive = self.id();
+        let handle = self.id();
         (call.limits, call.new_run) = (self.behaviour.host, run.into());
-        let journals: Vec<Vec<u8>> = self.ledger.journals.get(run).cloned().into_iter().collect();
-        let Ok(effects) = self.engine.open(self.now, drive, call, &journals) else { return false };
-        self.ledger.open(drive, run);
-        self.drives.insert(drive, parent);
+        let journals: Vec<Vec<u8>> = vec![self.ledger.journal(run)];
+        let Ok(mut prepared) = support::prepare(&call, &journals, &self.settings) else { return false };
+        prepared.run.attach(self.ledger.file(run));
+        let Ok(effects) = self.engine.open(self.now, handle, call, prepared) else { return false };
+        self.ledger.open(handle, run);
+        self.open_runs.insert(handle, parent);
         self.perform(effects);
         true
     }

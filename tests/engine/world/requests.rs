@@ -1,10 +1,10 @@
 //! An agent's requests and commands, from the engine's admission to the provider's answer.
 
 use serde_json::json;
-use swarm::Millis;
 use swarm::engine::*;
-use swarm::fault::Failure;
-use swarm::model::{Route, Usage};
+use swarm::types::Millis;
+use swarm::types::fault::Failure;
+use swarm::types::model::{Route, Usage};
 
 use super::{Pending, REQUEST_TOKENS, Step, World};
 use crate::provider;
@@ -18,6 +18,10 @@ pub(super) fn failure(code: &str, status: Option<u16>, retry_after: Option<Milli
     }
 }
 
+pub(super) fn request_ended(ticket: TicketId, end: RequestEnd, usage: Option<Usage>) -> Event {
+    Event::RequestEnded { ticket, response: Response { end, usage, tool_calls: 0 } }
+}
+
 impl World {
     pub(super) fn apply_for(&mut self, name: String, is_command: bool) {
         self.hear(&name);
@@ -28,17 +32,21 @@ impl World {
         self.tickets.insert(ticket, Pending { agent: name.clone(), is_command, is_accepted: false });
         self.tell(match is_command {
             true => Event::CommandMade { ticket, agent: name },
-            false => Event::RequestMade { ticket, agent: name, route, attempt, bytes: 3_000 },
+            false => Event::RequestMade {
+                ticket,
+                request: RequestStart { agent: name, route, attempt, bytes: 3_000, is_auxiliary: false },
+            },
         });
     }
 
-    pub(super) fn admit(&mut self, ticket: TicketId) {
+    pub(super) fn admit(&mut self, ticket: TicketId, is_last_turn: bool) {
         let pending = self.tickets.get_mut(&ticket).unwrap();
         assert!(!pending.is_accepted, "a ticket was admitted twice");
         if pending.is_command {
             pending.is_accepted = true;
             return self.after(300, Step::CommandDone(ticket));
         }
+        self.agents.get_mut(&pending.agent).unwrap().is_last_turn = is_last_turn;
         let is_poisoned = self.behaviour.poisoned == Some(&self.sessions[&pending.agent].item);
         let refusal = match self.behaviour.balance {
             Some(0) => failure("QUOTA", Some(402), None),
@@ -77,21 +85,21 @@ impl World {
         }
         let agent = self.agents.get_mut(&name).unwrap();
         agent.attempt = if failure.is_some() { agent.attempt + 1 } else { 0 };
-        let (is_top, is_role) = (agent.drive == self.top, agent.is_role);
+        let (is_top, is_role, is_last_turn) = (agent.handle == self.top, agent.is_role, agent.is_last_turn);
         if let Some(failure) = failure {
-            self.tell(Event::RequestEnded { ticket, end: RequestEnd::Failed(failure.clone()), usage: None });
+            self.tell(request_ended(ticket, RequestEnd::Failed(failure.clone()), None));
             let is_retried = self.verdict.take().unwrap() == Verdict::Retry;
             return self
                 .after(1, if is_retried { Step::Request(name) } else { Step::End(name, "error", Some(failure)) });
         }
         let session = self.sessions.get_mut(&name).unwrap();
         session.served += 1;
-        session.is_answered = session.served >= self.behaviour.steps;
+        session.is_answered = session.served >= self.behaviour.steps || is_last_turn;
         let is_answered = session.is_answered;
         *self.tally.served.entry(session.item.clone()).or_default() += 1;
         self.tally.tokens += REQUEST_TOKENS;
         let usage = Some(Usage { input: REQUEST_TOKENS - 100, cached: 0, output: 100 });
-        self.tell(Event::RequestEnded { ticket, end: RequestEnd::Served, usage });
+        self.tell(request_ended(ticket, RequestEnd::Served, usage));
         if is_role && self.chance(0.4) {
             let to = ["a", "b", "c", "orchestrator"][self.rng.usize(..4)];
             let arguments = json!({ "to": to, "content": format!("letter-{}.", self.id()) });
@@ -99,6 +107,12 @@ impl World {
         }
         if is_answered {
             self.after(10, Step::End(name, "completed", None));
+        } else if let Some((length, time)) = self.behaviour.cycle {
+            let arguments =
+                json!({ "command": self.sessions[&name].served % length, "description": self.id() }).to_string();
+            self.tell(Event::ToolCalled { agent: name.clone(), name: "bash".into(), arguments });
+            self.after(time, Step::Tell(Event::ToolReturned { agent: name.clone(), result: "The same".into() }));
+            self.after(time + 1, Step::Request(name));
         } else if self.chance(self.behaviour.commands) {
             self.apply_for(name, true);
         } else if !(self.chance(self.behaviour.nests) && self.nest(&name, is_top)) {

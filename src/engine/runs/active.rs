@@ -1,0 +1,133 @@
+//! A run while a call has it open.
+
+use std::collections::VecDeque;
+
+use super::Budget;
+use super::queue::ReadyQueue;
+use super::stop::StopReasons;
+use crate::engine::{RunHandle, WorkerId};
+use crate::journal::{Kind, Pause, Run, Status};
+use crate::plan::{Call, HostLimits, SubagentProvider};
+use crate::types::Millis;
+use crate::types::model::{Model, Route};
+
+pub(in crate::engine) struct ActiveRun {
+    pub(super) state: Run,
+    pub(super) opened: Millis,
+    pub(super) place: Place,
+    pub(super) limits: HostLimits,
+    pub(super) providers: Vec<SubagentProvider>,
+    pub(super) queue: ReadyQueue,
+    /// Agents counted against `maxAgents`. Only the outermost run's count is used.
+    pub(super) agents: usize,
+    pub(super) budget: Option<Budget>,
+    pub(super) stops: StopReasons,
+}
+
+/// Where a run stands in the tree of agents.
+pub(in crate::engine) struct Place {
+    /// The worker that made the call, and waits for it.
+    pub parent: Option<WorkerId>,
+    /// This run, then the ones that it is nested in.
+    pub lineage: Vec<RunHandle>,
+    pub root_session: String,
+    pub worker_depth: u32,
+}
+
+impl ActiveRun {
+    pub fn state(&self) -> &Run {
+        &self.state
+    }
+
+    pub fn opened(&self) -> Millis {
+        self.opened
+    }
+
+    pub fn place(&self) -> &Place {
+        &self.place
+    }
+
+    pub fn limits(&self) -> HostLimits {
+        self.limits
+    }
+
+    pub fn agents(&self) -> usize {
+        self.agents
+    }
+
+    pub fn budget(&self) -> Option<&Budget> {
+        self.budget.as_ref()
+    }
+
+    pub fn provider(&self, kind: &Kind) -> Option<&SubagentProvider> {
+        self.providers.iter().find(|provider| provider.name == kind.provider)
+    }
+
+    pub fn is_resumable(&self, task: usize) -> bool {
+        self.state.kind(task).and_then(|kind| self.provider(kind)).is_some_and(|provider| provider.resumable)
+    }
+
+    /// `None` for a task whose worker runs outside this process.
+    pub fn model(&self, task: usize) -> Option<&Model> {
+        let in_process = self.provider(self.state.kind(task)?)?.in_process;
+        self.state.model_of(task).filter(|_| in_process)
+    }
+
+    pub fn routes(&self) -> impl Iterator<Item = &Route> {
+        self.queue.routes()
+    }
+
+    /// Why no request may go on this route.
+    pub fn stop_reason(&self, route: Option<&Route>) -> Option<Status> {
+        self.stops.of_route(route)
+    }
+
+    pub fn is_blocked(&self, route: &Route) -> bool {
+        self.stops.is_blocked(route)
+    }
+
+    /// The queued tasks that may still start, by route.
+    pub fn startable(&self) -> impl Iterator<Item = (&Option<Route>, &VecDeque<usize>)> {
+        self.queue.lines().filter(|(route, _)| self.stop_reason(route.as_ref()).is_none())
+    }
+
+    pub fn has_startable(&self) -> bool {
+        self.startable().next().is_some()
+    }
+
+    /// What keeps queued tasks from starting.
+    pub fn pause(&self) -> Option<Pause> {
+        self.queue.lines().find_map(|(route, _)| match self.stop_reason(route.as_ref())? {
+            Status::Paused(pause) => Some(pause),
+            _ => None,
+        })
+    }
+
+    /// A team stays open with nothing to do, until it is stopped for good.
+    pub fn may_close(&self) -> bool {
+        !self.has_startable() && (self.state.team.is_none() || self.stops.of_run().is_some_and(Status::is_abrupt))
+    }
+
+    pub(super) fn closing_status(&self) -> Status {
+        self.stops.closing_status(self.queue.lines().map(|(route, _)| route.as_ref()))
+    }
+
+    pub(super) fn is_uninterrupted(&self) -> bool {
+        !self.stops.is_cancelled() && self.closing_status() == Status::Finished
+    }
+
+    pub(super) fn enqueue(&mut self, task: usize) {
+        self.queue.push(self.model(task).map(Model::route), task);
+    }
+
+    /// Gives it another try at whatever paused it, under today's limits.
+    pub(super) fn lift_pause(&mut self, now: Millis, call: Call, budget: Option<u64>) {
+        if self.stops.lift() {
+            self.opened = now;
+        }
+        if self.budget.as_ref().map(Budget::limit) != budget {
+            self.budget = budget.map(|limit| Budget::new(limit, self.state.usage.total()));
+        }
+        (self.limits, self.providers) = (call.limits, call.subagent_providers);
+    }
+}

@@ -1,0 +1,108 @@
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::TurnKind;
+use super::chat::{EndReason, Rules};
+use crate::types::Question;
+use crate::types::model::Model;
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TeamFact {
+    /// Also adds the turn that creates the role's agent. A role of the same name is retired, and hands over its inbox.
+    Spawned {
+        name: String,
+        instructions: String,
+        model: Model,
+    },
+    Topology(Topology),
+    Sent(Letter),
+    /// Adds a task. A turn of kind `mail` takes all of the role's inbox.
+    Turn {
+        role: String,
+        kind: TurnKind,
+    },
+    /// This turn's prompt never reached its role, so its messages go back to the inbox.
+    Returned {
+        task: usize,
+    },
+    /// The role starts no turn until it gets another message.
+    Parked {
+        role: String,
+    },
+    /// The lead has read its messages with numbers below this one.
+    Read {
+        through: usize,
+    },
+    /// The lead got this message as the result of a tool call.
+    Handed {
+        message: usize,
+        call: String,
+    },
+    /// A process took the team up again. The lead's own log says what it has really read, and which result it lost.
+    Resumed {
+        read_through: usize,
+        lost_call: Option<String>,
+    },
+    Checkpoint,
+    Terminated,
+
+    Asked(Question),
+    /// No answer means cancelled.
+    Resolved {
+        question: usize,
+        answer: Option<String>,
+    },
+
+    ChatStarted(Rules),
+    /// The user let the chat go on from where it stands.
+    ChatContinued,
+    /// The lead was given the chat's turns before this one.
+    ChatReported {
+        through: usize,
+    },
+    ChatEnded(EndReason),
+
+    Context {
+        key: String,
+        value: Value,
+        by: String,
+    },
+    Remembered {
+        text: String,
+        tags: Vec<String>,
+        by: String,
+    },
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Letter {
+    pub from: String,
+    pub to: String,
+    pub content: String,
+    /// Set where the orchestrator relayed it: the sender that its receiver sees.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub relayed_as: Option<String>,
+    /// How many messages between roles have led to it since the orchestrator last had a say.
+    pub hops: u32,
+}
+
+impl Letter {
+    pub fn new(from: &str, to: &str, content: String) -> Self {
+        Self { from: from.into(), to: to.into(), content, relayed_as: None, hops: 0 }
+    }
+
+    pub fn shown_sender(&self) -> &str {
+        self.relayed_as.as_ref().unwrap_or(&self.from)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub enum Topology {
+    #[default]
+    ParentChild,
+    Peer,
+    Mixed,
+}

@@ -1,0 +1,259 @@
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tsify::Tsify;
+
+use super::CallError;
+use crate::plan::repair::{self, Parameters, Shape};
+use crate::types::bounded::{Bounded, UNBOUNDED};
+use crate::types::is_run_id;
+use crate::types::settings::Settings;
+
+// The field comments are the parameter descriptions that the model reads.
+#[derive(Debug, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+pub struct Arguments {
+    /// A few words that name the run for the user.
+    #[cfg_attr(feature = "schemars", schemars(required))]
+    pub description: Option<String>,
+    /// The whole task for one worker, with {{item}} where its item goes. Put the shared text first and {{item}} last.
+    pub prompt_template: Option<String>,
+    /// One entry per worker, at least 2, all different.
+    #[serde(default)]
+    #[cfg_attr(feature = "schemars", schemars(with = "Vec<TextOrItem>"))]
+    pub items: Vec<Item>,
+    /// In place of items: the workspace files that match, such as src/**/*.rs. Respects .gitignore.
+    pub items_glob: Option<String>,
+    /// In place of items: a text file (one item a line), CSV, TSV, JSON or JSON Lines. {{column}} names a column.
+    pub items_file: Option<String>,
+    /// coder (default): your tools. explore: read-only tools. plain: no tools, cheapest. fork: a coder that has this
+    /// conversation's finished turns. Or another DSH subagent provider.
+    pub subagent_type: Option<String>,
+    /// A model id, provider/model, primary or secondary. Default: the model you are using.
+    pub model: Option<String>,
+    /// For example off, low or high. Default: yours.
+    pub reasoning_effort: Option<String>,
+    /// A JSON Schema that each answer must fit. Workers retry until it does.
+    #[cfg_attr(feature = "schemars", schemars(with = "Option<serde_json::Map<String, Value>>"))]
+    pub output_schema: Option<Value>,
+    /// A new .csv, .jsonl or .md file that gets one row per item.
+    pub output_file: Option<String>,
+    /// Later stages for each item. {{result}} is its answer from the stage before; for one field of a JSON answer,
+    /// write result.field in the braces.
+    #[serde(default)]
+    pub then: Vec<LaterStage>,
+    /// Have one more worker merge the answers.
+    pub synthesize: Option<bool>,
+    /// kimi (default): template and items. explore: study objective from each of angles, or from workers many stock
+    /// angles. divide: do each of tasks toward objective.
+    pub mode: Option<Mode>,
+    /// The goal of the whole run, shown to every worker.
+    pub objective: Option<String>,
+    pub workers: Option<Bounded<2, 10_000>>,
+    #[serde(default)]
+    #[cfg_attr(feature = "schemars", schemars(with = "Vec<String>"))]
+    pub angles: Vec<Item>,
+    #[serde(default)]
+    #[cfg_attr(feature = "schemars", schemars(with = "Vec<String>"))]
+    pub tasks: Vec<Item>,
+    /// Each worker edits its own git worktree, and the edits are merged in input order. Use it when workers may
+    /// change the same files.
+    pub isolation: Option<Isolation>,
+    /// Maps the agent_id of an earlier worker to its next prompt. It goes on with its history.
+    #[serde(default)]
+    pub resume_agent_ids: IndexMap<String, String>,
+    /// The id of a run that stopped short. Keeps its completed tasks and runs the rest. Send no items with it.
+    pub resume_run: Option<String>,
+    /// Pause the run once this call has used this many tokens, input plus output.
+    pub budget_tokens: Option<Bounded<1, UNBOUNDED>>,
+    /// Return at once. The result reaches you by itself when the run ends.
+    #[serde(default)]
+    pub run_in_background: bool,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    Kimi,
+    Explore,
+    Divide,
+}
+
+#[derive(Debug, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Isolation {
+    Worktree,
+}
+
+#[derive(Debug, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub struct LaterStage {
+    pub prompt_template: String,
+    pub model: Option<String>,
+    pub subagent_type: Option<String>,
+    #[cfg_attr(feature = "schemars", schemars(with = "Option<serde_json::Map<String, Value>>"))]
+    pub output_schema: Option<Value>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Item {
+    pub item: String,
+    pub model: Option<String>,
+    pub r#type: Option<String>,
+}
+
+#[cfg(feature = "schemars")]
+#[derive(schemars::JsonSchema)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "only its schema is used: repair turns the text into an item")]
+enum TextOrItem {
+    Text(String),
+    Item(Item),
+}
+
+const PARAMETERS: &Parameters = &[
+    ("description", Shape::Name),
+    ("prompt_template", Shape::Prose),
+    ("items", Shape::List),
+    ("items_glob", Shape::Name),
+    ("items_file", Shape::Name),
+    ("subagent_type", Shape::Name),
+    ("model", Shape::Name),
+    ("reasoning_effort", Shape::Name),
+    ("output_schema", Shape::Object),
+    ("output_file", Shape::Name),
+    ("then", Shape::List),
+    ("synthesize", Shape::Flag),
+    ("mode", Shape::Name),
+    ("objective", Shape::Prose),
+    ("workers", Shape::Number),
+    ("angles", Shape::List),
+    ("tasks", Shape::List),
+    ("isolation", Shape::Name),
+    ("resume_agent_ids", Shape::Object),
+    ("resume_run", Shape::Name),
+    ("budget_tokens", Shape::Number),
+    ("run_in_background", Shape::Flag),
+];
+
+/// What the host must fetch before a call can be planned.
+#[derive(Debug, Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub struct Needs {
+    /// The journal of this run, locked.
+    #[tsify(optional)]
+    pub run: Option<String>,
+    /// For each of these workers, the newest run that it worked in.
+    pub agents: Vec<String>,
+    /// Names that may be subagent providers, for a host that cannot list them.
+    pub providers: Vec<String>,
+    pub catalog: bool,
+    /// The files that match, of which no more than `max_files` need be found.
+    #[tsify(optional)]
+    pub glob: Option<String>,
+    pub max_files: usize,
+    #[tsify(optional)]
+    pub file: Option<String>,
+    pub max_bytes: usize,
+    /// JSON Schemas to be checked, as text.
+    pub schemas: Vec<String>,
+}
+
+impl Arguments {
+    pub fn read(value: Value, notes: &mut Vec<String>) -> Result<Self, CallError> {
+        let mut given = repair::repair(value, PARAMETERS, notes)?;
+        for list in ["items", "angles", "tasks"] {
+            if let Some(Value::Array(items)) = given.get_mut(list) {
+                repair_items(items, notes)?;
+            }
+        }
+        if let Some(then) = given.get_mut("then") {
+            let stages = if let Value::Array(stages) = then { std::mem::take(stages) } else { vec![then.take()] };
+            let stages = stages.into_iter().map(|stage| repair::repair(stage, PARAMETERS, notes).map(Value::Object));
+            *then = stages.collect::<Result<_, _>>()?;
+        }
+        if let Some(agents) = given.get_mut("resume_agent_ids") {
+            repair_agents(agents, notes);
+        }
+        let arguments: Self = repair::typed(given)?;
+        match &arguments.resume_run {
+            Some(run) if !is_run_id(run) => Err(CallError::UnknownRun(run.clone())),
+            _ => Ok(arguments),
+        }
+    }
+
+    pub fn needs(&self, settings: &Settings) -> Needs {
+        let options = &settings.agent_options;
+        let named = [&self.model, &self.reasoning_effort, &options.provider, &options.model].into_iter();
+        let mut named = named.chain(self.items.iter().map(|it| &it.model)).chain(self.then.iter().map(|it| &it.model));
+        let types = self.items.iter().map(|it| &it.r#type).chain(self.then.iter().map(|it| &it.subagent_type));
+        let schemas = self.then.iter().map(|stage| &stage.output_schema).chain([&self.output_schema]);
+        let is_new = self.resume_run.is_none();
+        Needs {
+            run: self.resume_run.clone(),
+            agents: self.resume_agent_ids.keys().filter(|_| is_new).map(|id| id.trim().into()).collect(),
+            providers: types.chain([&self.subagent_type]).flatten().chain([&settings.provider]).cloned().collect(),
+            catalog: named.any(Option::is_some)
+                || !settings.mappings().is_empty()
+                || self.synthesize.unwrap_or(settings.enable_synthesis),
+            glob: self.items_glob.clone().filter(|_| is_new),
+            max_files: settings.max_agents.count() + 1,
+            file: self.items_file.clone().filter(|_| is_new),
+            max_bytes: super::table::MAX_BYTES,
+            schemas: schemas.flatten().map(Value::to_string).collect(),
+        }
+    }
+}
+
+fn repair_items(items: &mut [Value], notes: &mut Vec<String>) -> Result<(), CallError> {
+    let mut retyped = false;
+    let mut emptied = false;
+    for (index, entry) in items.iter_mut().enumerate() {
+        // One-word names such as `model` are fair items; nobody reviews `subagent_type`.
+        if let Some(name) = entry.as_str().map(|text| text.trim_matches([' ', '"', ':']))
+            && name.contains('_')
+            && PARAMETERS.iter().any(|(parameter, _)| *parameter == name)
+        {
+            return Err(CallError::ParameterAsItem { index, name: name.into() });
+        }
+        if !entry.is_object() {
+            *entry = json!({ "item": entry.take() });
+        }
+        let Some(fields) = entry.as_object_mut() else { continue };
+        let before = fields.len();
+        fields.retain(|key, value| key == "item" || !repair::is_empty(value));
+        emptied |= fields.len() < before;
+        match fields.get_mut("item") {
+            Some(Value::Null) => return Err(CallError::EmptyItem(index)),
+            Some(Value::String(text)) if text.trim().is_empty() => return Err(CallError::EmptyItem(index)),
+            Some(Value::String(_)) | None => {}
+            Some(other) => (*other, retyped) = (other.to_string().into(), true),
+        }
+    }
+    notes.extend(retyped.then(|| "Converted items that were not text to text.".into()));
+    notes.extend(emptied.then(|| "Ignored empty fields in items.".into()));
+    Ok(())
+}
+
+fn repair_agents(agents: &mut Value, notes: &mut Vec<String>) {
+    let pair = |entry: &Value| {
+        let id = entry.as_str().or_else(|| entry.get("agent_id")?.as_str())?;
+        Some((id.to_owned(), entry.get("prompt").cloned().unwrap_or_default()))
+    };
+    if let Some(pairs) = agents.as_array().and_then(|list| list.iter().map(pair).collect()) {
+        *agents = Value::Object(pairs);
+        notes.push("Converted resume_agent_ids from a list to a map of id to prompt.".into());
+    }
+    let mut blank = false;
+    for prompt in agents.as_object_mut().into_iter().flat_map(|map| map.values_mut()) {
+        if repair::is_empty(prompt) {
+            (*prompt, blank) = ("".into(), true);
+        }
+    }
+    notes.extend(blank.then(|| "Resumed workers that had no prompt were told to finish their task.".into()));
+}

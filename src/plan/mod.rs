@@ -1,0 +1,29 @@
+//! From the arguments of a tool call to a run that the engine can open, or to an error.
+
+mod arguments;
+mod call;
+mod error;
+mod field;
+mod host_error;
+mod items;
+mod kinds;
+mod models;
+mod output;
+mod preflight;
+mod prepare;
+pub mod query;
+pub mod repair;
+mod resume;
+pub mod synthesis;
+pub mod table;
+pub mod team;
+pub mod template;
+
+pub use arguments::{Arguments, Needs};
+pub use call::{Call, Caller, HostLimits, LlmProvider, ServedModel, SubagentProvider};
+pub use error::CallError;
+pub use host_error::HostError;
+pub use output::{Format, Output, Place};
+pub use preflight::{Check, Preflight, preflight, require_consent};
+pub use prepare::{Prepared, prepare, require_countable};
+pub use resume::Stored;

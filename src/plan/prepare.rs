@@ -1,0 +1,214 @@
+use serde_json::Value;
+
+use super::items::{self, Items};
+use super::models::Models;
+use super::template::Sources;
+use super::{Arguments, Call, CallError, Stored, kinds, resume, template};
+use crate::journal::{Access, Kind, Plan, Run, Stage, Synthesis, TaskPlan};
+use crate::plan::Format;
+use crate::types::model::Model;
+use crate::types::settings::Settings;
+use crate::types::shorten;
+
+const MAX_STAGES: usize = 9;
+/// What one worker of the synthesis gets, in characters: half its context at a token a character, within these bounds.
+const SYNTHESIS_LOAD: std::ops::RangeInclusive<usize> = 1_000..=120_000;
+
+/// A call that passed its own checks.
+#[derive(Debug)]
+pub struct Prepared {
+    pub run: Run,
+    pub is_new: bool,
+    /// The model of the tasks that name none.
+    pub model: Model,
+    pub budget: Option<u64>,
+    pub output_file: Option<String>,
+    pub notes: Vec<String>,
+    pub only: Option<Vec<usize>>,
+    pub in_background: bool,
+}
+
+impl Prepared {
+    pub fn open_tasks(&self) -> impl Iterator<Item = &TaskPlan> {
+        self.run.rows().filter(|(_, _, task)| !task.is_completed()).map(|(_, plan, _)| plan)
+    }
+
+    /// Every kind of worker that the run may yet start.
+    pub fn kinds(&self) -> impl Iterator<Item = &Kind> {
+        let plan = &self.run.plan;
+        let first = self.open_tasks().filter_map(|task| task.kind.as_ref().or(plan.kind()));
+        let later = plan.stages.iter().skip(1).map(|stage| &stage.kind);
+        first.chain(later).chain(plan.synthesis.iter().map(|synthesis| &synthesis.kind))
+    }
+}
+
+/// `notes` are those of reading the arguments.
+pub fn prepare(
+    arguments: &Arguments,
+    mut notes: Vec<String>,
+    call: &Call,
+    stored: Stored,
+    settings: &Settings,
+) -> Result<Prepared, CallError> {
+    let models =
+        Models { named: arguments.model.as_deref(), effort: arguments.reasoning_effort.as_deref(), call, settings };
+    let (run, model) = match &arguments.resume_run {
+        Some(id) => resume::run(id, stored.runs, arguments, &models, &mut notes)?,
+        None => new_run(&stored, arguments, &models, &mut notes)?,
+    };
+    let asked = arguments.budget_tokens.map(|tokens| tokens.0).or(run.budget);
+    let budget = asked.into_iter().chain(settings.budget_tokens.map(|tokens| tokens.0)).min();
+    if let Some(cap) = budget.filter(|&cap| asked.is_some_and(|asked| asked > cap)) {
+        notes.push(format!("The budgetTokens setting lowered the budget to {cap}."));
+    }
+    let output_file = arguments.output_file.clone().or(run.output_file.clone());
+    if let Some(name) = output_file.as_ref().filter(|name| Format::of(name).is_none()) {
+        return Err(CallError::OutputFormat(name.clone()));
+    }
+    let is_new = arguments.resume_run.is_none();
+    // A worker's batch must end within the worker's life, so only a lead's can go to the background.
+    let in_background = arguments.run_in_background && call.caller.depth == 0;
+    let prepared = Prepared { run, is_new, model, budget, output_file, notes, only: call.only.clone(), in_background };
+    for kind in prepared.kinds() {
+        budget.map_or(Ok(()), |_| require_countable(kind, call))?;
+        require_in_process(kind, call, kind.access != Access::Full, "their tools cannot be restricted")?;
+    }
+    if prepared.run.plan.is_isolated {
+        check_isolation(&prepared, call)?;
+    }
+    Ok(prepared)
+}
+
+fn check_isolation(prepared: &Prepared, call: &Call) -> Result<(), CallError> {
+    if call.caller.depth > 0 {
+        return Err(CallError::Isolation("only the lead can ask for it".into()));
+    } else if prepared.open_tasks().any(|task| task.continues.as_ref().is_some_and(|it| it.worktree.is_none())) {
+        return Err(CallError::Isolation("a resumed worker that began in the shared tree stays there".into()));
+    }
+    for kind in prepared.kinds() {
+        let provider = kinds::provider_named(&kind.provider, call)?;
+        if !provider.resumable || provider.forks {
+            return Err(CallError::Isolation(format!("the {} provider cannot work in another folder", provider.name)));
+        }
+    }
+    Ok(())
+}
+
+pub fn require_countable(kind: &Kind, call: &Call) -> Result<(), CallError> {
+    require_in_process(kind, call, true, "their tokens cannot be counted against a budget")
+}
+
+fn require_in_process(kind: &Kind, call: &Call, needed: bool, what: &'static str) -> Result<(), CallError> {
+    if !kinds::provider_named(&kind.provider, call)?.in_process && needed {
+        return Err(CallError::OutOfProcess { provider: kind.provider.clone(), what });
+    }
+    Ok(())
+}
+
+/// A plan with one stage and no tasks yet.
+pub(super) fn blank(description: &str, first: Stage, call: &Call) -> Plan {
+    Plan {
+        id: call.new_run.clone(),
+        description: shorten(description, 200),
+        workspace: call.caller.workspace.clone(),
+        created: call.time.clone(),
+        is_team: false,
+        is_isolated: false,
+        objective: None,
+        columns: Vec::new(),
+        stages: vec![first],
+        follows_lead: false,
+        synthesis: None,
+        tasks: Vec::new(),
+    }
+}
+
+fn new_run(
+    stored: &Stored,
+    arguments: &Arguments,
+    models: &Models,
+    notes: &mut Vec<String>,
+) -> Result<(Run, Model), CallError> {
+    let Models { call, settings, .. } = *models;
+    let description = arguments.description.as_deref().ok_or(CallError::NoDescription)?;
+    let items = items::gather(arguments, call, settings, notes)?;
+    let (count, resumed, limit) = (items.list.len(), arguments.resume_agent_ids.len(), settings.max_agents.count());
+    let is_inline = arguments.items_file.is_none() && arguments.items_glob.is_none();
+    if is_inline && resumed == 0 && count < 2 {
+        return Err(CallError::TooFewItems(count));
+    } else if count + resumed > limit {
+        return Err(CallError::TooManyAgents { tasks: count + resumed, limit, room: limit });
+    } else if arguments.then.len() >= MAX_STAGES {
+        return Err(CallError::TooManyStages(MAX_STAGES - 1));
+    }
+
+    let texts: Vec<&str> = items.list.iter().map(|it| it.item.as_str()).collect();
+    let mut check = |template: &str, previous: Option<&mut Option<Value>>| match count + resumed {
+        // An empty file may not even have columns.
+        0 => Ok(()),
+        _ => template::check(template, Sources { columns: &items.columns, items: &texts, previous }, notes),
+    };
+    let template = arguments.prompt_template.as_deref().or(items.template);
+    if count > 0 || !is_inline {
+        check(template.ok_or(CallError::NoTemplate)?, None)?;
+    }
+    let kind = kinds::resolve(arguments.subagent_type.as_deref(), call, settings)?;
+    let model = models.choose(None, &kind)?;
+    let first = Stage {
+        template: template.unwrap_or_default().into(),
+        kind,
+        model: None,
+        schema: arguments.output_schema.clone(),
+    };
+    let mut plan = blank(description, first.clone(), call);
+    plan.tasks = resume::workers(stored, arguments, call)?;
+    plan.tasks.extend(tasks(&items, &first.kind, &model, models)?);
+    plan.tasks.iter_mut().for_each(|task| _ = task.kind.take_if(|own| *own == first.kind));
+
+    for stage in &arguments.then {
+        check(&stage.prompt_template, plan.stages.last_mut().map(|before| &mut before.schema))?;
+        let kind = kinds::resolve(
+            stage.subagent_type.as_ref().or(arguments.subagent_type.as_ref()).map(String::as_str),
+            call,
+            settings,
+        )?;
+        let model = own_model(stage.model.as_deref(), &kind, &model, models)?;
+        plan.stages.push(Stage {
+            template: stage.prompt_template.clone(),
+            kind,
+            model,
+            schema: stage.output_schema.clone(),
+        });
+    }
+    if arguments.synthesize.unwrap_or(settings.enable_synthesis) {
+        let load = models.context(&model).map_or(usize::MAX, |tokens| tokens / 2);
+        let load = load.clamp(*SYNTHESIS_LOAD.start(), *SYNTHESIS_LOAD.end());
+        let piece = settings.worker_output_cap.count().min(load / 3);
+        plan.synthesis = Some(Synthesis { kind: kinds::resolve(Some("plain"), call, settings)?, piece, load });
+    }
+    (plan.objective, plan.follows_lead) = (arguments.objective.clone(), models.follows_lead(&first.kind));
+    (plan.columns, plan.is_isolated) = (items.columns, arguments.isolation.is_some());
+    Ok((Run::new(plan), model))
+}
+
+fn tasks(items: &Items, run_kind: &Kind, run_model: &Model, models: &Models) -> Result<Vec<TaskPlan>, CallError> {
+    let mut tasks = Vec::new();
+    for item in &items.list {
+        let kind =
+            item.r#type.as_deref().map(|name| kinds::resolve(Some(name), models.call, models.settings)).transpose()?;
+        let is_like_the_run = kind.is_none() && item.model.is_none() && !tasks.is_empty();
+        let model = match is_like_the_run {
+            true => None,
+            false => own_model(item.model.as_deref(), kind.as_ref().unwrap_or(run_kind), run_model, models)?,
+        };
+        tasks.push(TaskPlan { item: item.item.clone(), kind, model, ..TaskPlan::default() });
+    }
+    Ok(tasks)
+}
+
+/// The model of an item or stage, unless it is simply the run's.
+fn own_model(named: Option<&str>, kind: &Kind, run_model: &Model, models: &Models) -> Result<Option<Model>, CallError> {
+    let is_chosen = named.or(models.named).or(models.effort).is_some();
+    require_in_process(kind, models.call, is_chosen, "their model cannot be chosen")?;
+    Ok(Some(models.choose(named, kind)?).filter(|own| named.is_some() || own != run_model))
+}

@@ -1,0 +1,120 @@
+//! The two ways to go on with earlier work: a whole run, or chosen workers.
+
+use indexmap::IndexSet;
+
+use super::models::Models;
+use super::{Arguments, Call, CallError, kinds};
+use crate::journal::{LostText, Predecessor, Run, TaskPlan};
+use crate::types::model::Model;
+
+/// The stored runs that [`Arguments::needs`] asked for.
+pub struct Stored {
+    pub runs: Vec<Run>,
+    /// What a task's worker was told, which one that goes on from it may need to hear again.
+    pub prompt_of: fn(&Run, usize) -> Result<String, LostText>,
+}
+
+pub fn run(
+    id: &str,
+    mut stored: Vec<Run>,
+    arguments: &Arguments,
+    models: &Models,
+    notes: &mut Vec<String>,
+) -> Result<(Run, Model), CallError> {
+    if !arguments.resume_agent_ids.is_empty() {
+        return Err(CallError::ResumeRunWith("resume_agent_ids"));
+    }
+    let run = stored.pop().ok_or_else(|| CallError::UnknownRun(id.into()))?;
+    refuse_changes(arguments, &run)?;
+    if !arguments.items.is_empty() || arguments.items_glob.is_some() || arguments.items_file.is_some() {
+        notes.push("Ignored the items: the run keeps those that it began with.".into());
+    }
+    let model = match &run.model {
+        Some(stored) if !run.plan.follows_lead && arguments.model.is_none() => match arguments.reasoning_effort {
+            Some(_) => models.on(stored.route())?,
+            None => stored.clone(),
+        },
+        _ => models.choose(None, run.plan.kind().ok_or_else(|| CallError::UnknownRun(id.into()))?)?,
+    };
+    Ok((run, model))
+}
+
+/// Models often repeat the first call's arguments beside `resume_run`. That is harmless; a change would be dropped.
+fn refuse_changes(arguments: &Arguments, run: &Run) -> Result<(), CallError> {
+    let plan = &run.plan;
+    let known: IndexSet<&String> = plan.tasks.iter().map(|task| &task.item).collect();
+    let first = plan.stages.first();
+    let changes = [
+        (
+            "new items",
+            [&arguments.items, &arguments.angles, &arguments.tasks]
+                .into_iter()
+                .flatten()
+                .any(|it| !known.contains(&it.item)),
+        ),
+        ("another prompt_template", differs(arguments.prompt_template.as_ref(), first.map(|stage| &stage.template))),
+        (
+            "another subagent_type",
+            differs(
+                arguments.subagent_type.as_ref().map(|name| name.to_lowercase()).as_ref(),
+                plan.kind().map(|it| &it.name),
+            ),
+        ),
+        (
+            "another output_schema",
+            differs(arguments.output_schema.as_ref(), first.and_then(|stage| stage.schema.as_ref())),
+        ),
+        (
+            "other stages",
+            !arguments.then.is_empty()
+                && !arguments.then.iter().map(|it| &it.prompt_template).eq(plan
+                    .stages
+                    .iter()
+                    .skip(1)
+                    .map(|it| &it.template)),
+        ),
+        ("isolation that it began without", arguments.isolation.is_some() && !plan.is_isolated),
+        ("a synthesis that it began without", arguments.synthesize == Some(true) && plan.synthesis.is_none()),
+    ];
+    changes
+        .into_iter()
+        .find(|(_, is_changed)| *is_changed)
+        .map_or(Ok(()), |(what, _)| Err(CallError::ResumeRunWith(what)))
+}
+
+fn differs<T: PartialEq>(given: Option<&T>, stored: Option<&T>) -> bool {
+    given.is_some() && given != stored
+}
+
+/// A task for each of `resume_agent_ids`, with the item, kind and model that its worker had.
+pub fn workers(
+    Stored { runs, prompt_of }: &Stored,
+    arguments: &Arguments,
+    call: &Call,
+) -> Result<Vec<TaskPlan>, CallError> {
+    let continued = |(agent, prompt): (&String, &String)| {
+        let unknown = || CallError::UnknownAgent(agent.clone());
+        let (run, index, plan, task, assignee) = runs
+            .iter()
+            .flat_map(|run| {
+                run.rows().filter_map(move |(at, plan, task)| Some((run, at, plan, task, task.assignee.as_ref()?)))
+            })
+            .find(|(.., assignee)| assignee.agent == agent.trim() && assignee.session == call.caller.session)
+            .ok_or_else(unknown)?;
+        let kind = run.kind(index).ok_or_else(unknown)?;
+        if !kinds::provider_named(&kind.provider, call)?.resumable {
+            return Err(CallError::OneShot { agent: agent.clone(), provider: kind.provider.clone() });
+        }
+        let earlier = Predecessor {
+            agent: assignee.agent.clone(),
+            prompt: prompt.clone(),
+            briefing: prompt_of(run, index).unwrap_or_default(),
+            is_briefed: task.is_completed() || (task.requests > 0 && task.stage() == 0),
+            worktree: run.worktree(index),
+            schema: run.schema(index).filter(|_| !task.is_completed()).cloned(),
+        };
+        let (item, kind, model) = (plan.item.clone(), Some(kind.clone()), assignee.model.clone());
+        Ok(TaskPlan { item, kind, model, continues: Some(earlier), ..TaskPlan::default() })
+    };
+    arguments.resume_agent_ids.iter().map(continued).collect()
+}

@@ -1,0 +1,12 @@
+//! What a model reads: tool descriptions, prompts, results and a team's mail. The longer wordings are in `messages/`.
+
+pub mod access;
+pub mod command;
+pub mod features;
+pub mod mail;
+pub mod prompts;
+pub mod reopening;
+pub mod report;
+mod room;
+pub mod surface;
+pub mod xml;

@@ -1,0 +1,28 @@
+//! What workers and roles are told.
+
+mod batch;
+mod synthesis;
+pub mod team;
+
+pub use batch::{again, continued, initial};
+
+use crate::answer::Problem;
+use crate::journal::Cause;
+
+pub const CONTINUE_PROMPT: &str = include_str!("../messages/continue.md").trim_ascii_end();
+pub const FAILURE_INSTRUCTION: &str = include_str!("../messages/failure.md");
+
+/// What a worker is told whose answer has this problem.
+pub fn correction(problem: &Problem) -> String {
+    match problem {
+        Problem::Misfit(why) => {
+            format!("Your answer does not fit the JSON Schema: {why}\nSend the corrected JSON value, and nothing else.")
+        }
+        Problem::ToolMarkup => include_str!("../messages/markup.md").trim_end().into(),
+    }
+}
+
+/// What an agent is told with its last request, which has no tools.
+pub fn last_turn_prompt(cause: &Cause) -> String {
+    format!("{cause}\n{}", include_str!("../messages/last-turn.md").trim_end())
+}

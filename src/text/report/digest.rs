@@ -1,0 +1,273 @@
+//! The result of a `swarm_batch` call. However large the run, it fits its limits and says what it left out.
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+use tsify::Tsify;
+
+use super::row::{self, Row};
+use crate::journal::{Outcome, Pause, Run, Status};
+use crate::text::room::Scale;
+use crate::text::xml::{self, Tag};
+use crate::types::settings::Settings;
+use crate::types::{RESULTS_TOOL, listed, shorten};
+
+/// More failures than this with one cause become one line.
+const MANY: usize = 16;
+/// A row is shown with at least this many characters of its text, or not at all.
+const EXCERPT: u64 = 160;
+/// Kept free for the envelope and the line that counts the omitted rows.
+const FRAME: u64 = 380;
+const CLIPPED: &str = "… [clipped]";
+
+/// The files that the host wrote for a run that has closed.
+#[derive(Clone, Debug, Deserialize, Tsify)]
+pub struct Files {
+    pub results: Saved,
+    #[serde(default)]
+    pub output: Option<Saved>,
+}
+
+#[derive(Clone, Debug, Deserialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub enum Saved {
+    At(String),
+    /// Why not.
+    Failed(String),
+}
+
+impl Saved {
+    fn split(&self) -> (Option<&str>, Option<String>) {
+        match self {
+            Self::At(path) => (Some(path), None),
+            Self::Failed(why) => (None, Some(shorten(why, 200))),
+        }
+    }
+}
+
+/// A row, or a group of unfinished rows with one cause.
+struct Line {
+    indexes: Vec<usize>,
+    /// Set while `body` is only a preview of this row.
+    row: Option<usize>,
+    is_completed: bool,
+    tag: Tag,
+    body: String,
+    /// Its weight in full, and at its shortest.
+    full: u64,
+    least: u64,
+}
+
+pub fn digest(run: &Run, files: &Files, settings: &Settings) -> String {
+    let scale = Scale::new(settings.max_result_chars.0);
+    let mut text = head(run, files, settings, scale);
+    let room_after = |text: &str| scale.capacity().saturating_sub(scale.weigh(text) + scale.ascii(FRAME));
+    let mut is_clipped = false;
+    if let Some(line) = row::synthesis(run).map(|row| Line::of_row(&row, scale).filled(run, scale)) {
+        let weight = line.full.min(room_after(&text) * 2 / 3);
+        is_clipped = weight < line.full;
+        text += &line.render(scale, weight);
+    }
+    let room = room_after(&text);
+    let (shown, omitted) = choose(lines(run, scale, room), room);
+    let shown: Vec<Line> = shown.into_iter().map(|line| line.filled(run, scale)).collect();
+    let share = fair_share(&shown, room);
+    for line in &shown {
+        let weight = line.full.min(line.least.max(share));
+        is_clipped |= weight < line.full;
+        text += &line.render(scale, weight);
+    }
+    if is_clipped || !omitted.is_empty() {
+        let counted = (!omitted.is_empty()).then_some(omitted.len());
+        let tag = Tag::new("omitted").maybe("count", counted);
+        let tag = tag.maybe("indexes", counted.map(|_| shorten(&row::ranges(&omitted), 60)));
+        let what = if omitted.is_empty() { "The rest of the clipped rows" } else { "These rows, and clipped ones," };
+        let how =
+            format!("{what} can be read whole with {RESULTS_TOOL}(run_id=\"{}\"), by indexes or outcome.", run.plan.id);
+        text += &tag.around(&how);
+    }
+    xml::envelope("agent_swarm_result", &text)
+}
+
+/// What a call with `run_in_background` returns.
+pub fn receipt(run: &str, job: Option<&str>) -> String {
+    let stop = if job.is_some() { ", and job_kill stops it" } else { "" };
+    let note = format!(
+        "The run goes on in the background, and its result will reach you by itself, so do not wait or poll. \
+         {RESULTS_TOOL} shows the answers so far{stop}."
+    );
+    let tag = Tag::new("run").with("id", run).with("status", Status::Running.name()).maybe("job_id", job);
+    xml::envelope("agent_swarm_result", &(tag.empty() + &Tag::new("note").around(&note)))
+}
+
+/// The summary and the run come first, since DSH keeps the start of a result when it prunes old ones.
+fn head(run: &Run, files: &Files, settings: &Settings, scale: Scale) -> String {
+    let ((results, unsaved), (output, unwritten)) =
+        (files.results.split(), files.output.as_ref().map(Saved::split).unwrap_or_default());
+    let run_tag = row::run_tag(run).maybe("results_file", results).maybe("output_file", output);
+    let mut head = Tag::new("summary").around(&row::summary(run)) + &run_tag.empty();
+    head.extend(resume_hint(run, &settings.tool_name).map(|hint| Tag::new("resume_hint").around(&hint)));
+    let problems = [
+        unsaved.map(|why| {
+            format!(
+                "This run could not be saved ({why}). Tell the user. {RESULTS_TOOL} has its answers until DSH exits."
+            )
+        }),
+        unwritten.map(|why| {
+            format!("output_file was not written: {why} resume_run with another output_file writes it at no cost.")
+        }),
+    ];
+    for note in problems.iter().chain(&edit_notes(run)).flatten().chain(&run.notes) {
+        let line = Tag::new("note").around(&shorten(note, 400));
+        if scale.weigh(&head) + scale.weigh(&line) + scale.ascii(FRAME) <= scale.capacity() {
+            head += &line;
+        }
+    }
+    head
+}
+
+fn edit_notes(run: &Run) -> [Option<String>; 4] {
+    let overlaps = row::overlaps(run).into_iter().map(|(path, tasks)| format!("{path} (tasks {})", row::ranges(tasks)));
+    let overlaps: Vec<String> = overlaps.collect();
+    let is_patch = |row: &Row| !row.task.has_worktree && row.task.edits.as_ref().is_some_and(|it| it.patch.is_some());
+    let patches = row::rows(run).filter(is_patch).count();
+    let in_worktrees = row::rows(run).filter(|row| row.task.has_worktree).count();
+    let changed = listed(run.changed.keys());
+    let is_clipped = run.changed.len() > 40 || changed.chars().count() > 300;
+    let whole_list = if is_clipped { " (changed.txt, beside results_file, lists them all)" } else { "" };
+    [
+        (!overlaps.is_empty()).then(|| {
+            format!("Several workers may have written each of {} files, so check that no edit was lost: {}.", overlaps.len(), overlaps.join(", "))
+        }),
+        (patches > 0).then(|| {
+            format!("The edits of {patches} tasks were not applied. Each row names its patch. To put one in, run git apply --reject PATCH at the top of the repository, then make by hand the changes that it leaves in .rej files.")
+        }),
+        (in_worktrees > 0).then(|| format!("The edits of {in_worktrees} tasks are still in their worktrees, and resume_run goes on with them.")),
+        (!run.changed.is_empty()).then(|| format!("{} files changed during the run{whole_list}: {changed}", run.changed.len())),
+    ]
+}
+
+fn resume_hint(run: &Run, tool: &str) -> Option<String> {
+    let counts = run.counts();
+    let rest = counts.failed + counts.aborted + usize::from(row::synthesis(run).is_some() && run.merged().is_none());
+    let when = match &run.status {
+        Status::Cancelled => "The user stopped this run. Only if they ask to go on",
+        Status::Paused(Pause::Account { .. }) => {
+            "Tell the user the reason. Once they have mended the account or switched model"
+        }
+        Status::Paused(Pause::Budget(_)) => "Ask the user before you spend more. If they agree",
+        Status::Paused(Pause::CutOff) => "To go on",
+        Status::Paused(_) => "Tell the user the reason. Once it has passed",
+        Status::Running | Status::Finished => "To try again",
+    };
+    if rest == 0 && run.status != Status::Finished && run.not_applied() > 0 {
+        return Some(format!("{when}, call {tool} with resume_run=\"{}\": it merges the other edits.", run.plan.id));
+    }
+    (rest > 0).then(|| {
+        format!(
+            "{when}, call {tool} with resume_run=\"{}\": it keeps the completed tasks and runs the other {rest}. To give \
+             a started worker new instructions instead, use resume_agent_ids.",
+            run.plan.id
+        )
+    })
+}
+
+fn lines(run: &Run, scale: Scale, room: u64) -> Vec<Line> {
+    let mut unfinished: IndexMap<_, Vec<Row>> = IndexMap::new();
+    let (mut urgent, mut completed) = (Vec::new(), Vec::new());
+    for row in row::rows(run) {
+        match row.outcome() {
+            _ if row.needs_attention() => urgent.push(Line { is_completed: false, ..Line::of_row(&row, scale) }),
+            Some(Outcome::Completed) => completed.push(Line::of_row(&row, scale)),
+            _ => unfinished.entry((row.outcome(), row.state(), row.cause())).or_default().push(row),
+        }
+    }
+    let arrange = |is_grouped: &dyn Fn(&[Row]) -> bool| -> Vec<Line> {
+        let (groups, rows): (Vec<_>, Vec<_>) = unfinished.values().partition(|rows| is_grouped(rows));
+        let groups = groups.into_iter().filter_map(|rows| Line::of_group(rows, scale));
+        groups.chain(rows.into_iter().flatten().map(|row| Line::of_row(row, scale))).collect()
+    };
+    let mut lines = arrange(&|rows| rows.len() > MANY && rows.iter().all(|row| row.cause().is_some()));
+    if lines.iter().map(|line| line.least).sum::<u64>() > room / 3 {
+        lines = arrange(&|rows| rows.len() > 1);
+    }
+    lines.extend(urgent.into_iter().chain(completed));
+    lines
+}
+
+/// Takes lines in order of importance while they fit. Unfinished ones leave half the room to any answers.
+fn choose(lines: Vec<Line>, room: u64) -> (Vec<Line>, Vec<usize>) {
+    let answers: u64 = lines.iter().filter(|line| line.is_completed).map(|line| line.least).sum();
+    let (mut shown, mut omitted, mut used) = (Vec::new(), Vec::new(), 0);
+    let mut is_full = false;
+    for line in lines {
+        let limit = if line.is_completed { room } else { room - answers.min(room / 2) };
+        if is_full || used + line.least > limit {
+            is_full = line.is_completed;
+            line.indexes.into_iter().for_each(|at| omitted.insert(omitted.partition_point(|it| *it < at), at));
+        } else {
+            used += line.least;
+            shown.insert(shown.partition_point(|it: &Line| it.indexes < line.indexes), line);
+        }
+    }
+    (shown, omitted)
+}
+
+/// The largest weight that every line may take, where the short ones take only what they need.
+fn fair_share(lines: &[Line], room: u64) -> u64 {
+    let total = |share: u64| lines.iter().map(|line| line.full.min(line.least.max(share))).sum::<u64>();
+    let (mut fits, mut too_much) = (0, room + 1);
+    while too_much - fits > 1 {
+        let share = fits.midpoint(too_much);
+        if total(share) <= room { fits = share } else { too_much = share }
+    }
+    fits
+}
+
+impl Line {
+    fn new(indexes: Vec<usize>, is_completed: bool, tag: Tag, body: &str, scale: Scale) -> Self {
+        let body = xml::text(body);
+        let body = scale.take(&body, scale.capacity()).to_owned();
+        let full = scale.weigh(&tag.around_escaped("")) + scale.weigh(&body);
+        let mut line = Self { indexes, row: None, is_completed, tag, body, full, least: 0 };
+        line.least = full.min(scale.weigh(&line.clipped("")) + scale.ascii(EXCERPT));
+        line
+    }
+
+    /// The start of its text is enough to tell whether it gets a place.
+    fn of_row(row: &Row, scale: Scale) -> Self {
+        Self {
+            row: Some(row.index),
+            ..Self::new(vec![row.index], row.task.is_completed(), row.tag(), &row.preview(), scale)
+        }
+    }
+
+    /// With all of its row's text.
+    fn filled(self, run: &Run, scale: Scale) -> Self {
+        match self.row.and_then(|index| Row::at(run, index)) {
+            Some(row) => Self::new(self.indexes, self.is_completed, self.tag, &row.body(), scale),
+            None => self,
+        }
+    }
+
+    fn of_group(rows: &[Row], scale: Scale) -> Option<Self> {
+        let (first, indexes) = (rows.first()?, rows.iter().map(|row| row.index).collect::<Vec<_>>());
+        let tag = Tag::new("subagents")
+            .with("count", rows.len())
+            .with("indexes", shorten(&row::ranges(&indexes), 200))
+            .maybe("state", first.state())
+            .with("outcome", first.outcome_name());
+        Some(Self::new(indexes, false, tag, &first.cause().unwrap_or_default(), scale))
+    }
+
+    fn clipped(&self, start: &str) -> String {
+        let index = self.indexes.first().filter(|_| self.indexes.len() == 1);
+        self.tag.clone().maybe("index", index).around_escaped(&format!("{start}{CLIPPED}"))
+    }
+
+    fn render(&self, scale: Scale, weight: u64) -> String {
+        if weight >= self.full {
+            return self.tag.around_escaped(&self.body);
+        }
+        self.clipped(scale.take(&self.body, weight.saturating_sub(scale.weigh(&self.clipped("")))))
+    }
+}

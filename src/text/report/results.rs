@@ -1,0 +1,46 @@
+use serde::Serialize;
+
+use super::row::Row;
+use crate::journal::{self, Edits, LostText};
+
+#[derive(Serialize)]
+struct Record<'a> {
+    index: usize,
+    item: &'a str,
+    outcome: &'static str,
+    agent_id: Option<&'a str>,
+    model: Option<&'a str>,
+    provider: Option<&'a str>,
+    result: Option<&'a str>,
+    error: Option<String>,
+    input_tokens: u64,
+    cached_tokens: u64,
+    output_tokens: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool_calls: Option<u32>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    files: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    edits: Option<&'a Edits>,
+}
+
+/// A task's line in the results file, with nothing clipped.
+pub(super) fn line(row: &Row) -> Result<String, LostText> {
+    let text = row.text()?;
+    Ok(journal::line(&Record {
+        index: row.index,
+        item: &row.plan.item,
+        outcome: row.outcome_name(),
+        agent_id: row.agent(),
+        model: row.model().map(|model| model.model.as_str()),
+        provider: row.model().map(|model| model.provider.as_str()),
+        result: Some(text.as_ref()).filter(|text| !text.is_empty()),
+        error: row.cause(),
+        input_tokens: row.task.usage.input,
+        cached_tokens: row.task.usage.cached,
+        output_tokens: row.task.usage.output,
+        tool_calls: row.tool_calls(),
+        files: row.task.files(),
+        edits: row.task.edits.as_ref(),
+    }))
+}

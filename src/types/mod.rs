@@ -1,0 +1,18 @@
+//! Plain types and helpers that know nothing of runs.
+
+pub mod bounded;
+pub mod fault;
+mod ids;
+pub mod model;
+pub mod nesting;
+mod question;
+pub mod settings;
+mod text;
+
+pub use ids::{RESULTS_TOOL, is_run_id, is_team_id};
+pub use question::{Choice, Question, UserAnswer};
+pub use text::{listed, shorten};
+
+/// A point in time or a duration, in milliseconds.
+#[tsify::declare]
+pub type Millis = u64;

@@ -1,0 +1,60 @@
+//! The buttons of a run card and of a team: what the host does about each.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tsify::Tsify;
+
+use crate::engine::Control;
+use crate::types::is_team_id;
+
+/// Opens the id of each call that a card makes in the lead's place.
+pub const CARD_CALL: &str = "gui-";
+
+#[derive(Debug, Deserialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub enum Button {
+    Cancel,
+    Suspend,
+    Unsuspend,
+    /// Runs all that a closed run left unfinished, or brings a stored team back.
+    Resume,
+    StopTask(usize),
+    Retry(Vec<usize>),
+}
+
+#[derive(Debug, PartialEq, Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub enum Action {
+    Control(Control),
+    /// Open the run again, for all its unfinished tasks or `only` these.
+    Reopen {
+        #[tsify(optional)]
+        only: Option<Vec<usize>>,
+    },
+    ReviveTeams {},
+    Refuse {
+        status: u16,
+        reason: &'static str,
+    },
+}
+
+/// `button` is as a page sent it. A run `is_active` while a call in this process has it open.
+pub fn action(run: &str, is_active: bool, button: Value) -> Action {
+    let refuse = |status, reason| Action::Refuse { status, reason };
+    let is_valid = |button: &Button| !matches!(button, Button::Retry(tasks) if tasks.is_empty());
+    let Some(button) = serde_json::from_value(button).ok().filter(is_valid) else {
+        return refuse(400, "There is no such control.");
+    };
+    Action::Control(match button {
+        Button::Resume if is_team_id(run) => return Action::ReviveTeams {},
+        _ if is_team_id(run) => return refuse(400, "A team has no such control."),
+        Button::Resume if !is_active => return Action::Reopen { only: None },
+        Button::Retry(tasks) if !is_active => return Action::Reopen { only: Some(tasks) },
+        _ if !is_active => return refuse(409, "The run is not running here."),
+        Button::Cancel => Control::Cancel,
+        Button::Suspend => Control::Suspend,
+        Button::Unsuspend | Button::Resume => Control::Unsuspend,
+        Button::StopTask(task) => Control::StopTask(task),
+        Button::Retry(tasks) => Control::Retry(tasks),
+    })
+}

@@ -1,0 +1,43 @@
+//! What the plugin registers with DSH: its tools and its command.
+
+use tsify::Ts;
+use wasm_bindgen::prelude::*;
+
+use super::engine::Engine;
+use super::{from_js, typed};
+use crate::text::command::{self, Command};
+use crate::text::surface::{self, Surface};
+use crate::types::settings::Settings;
+
+/// Checks the settings, and says what to register under them.
+#[wasm_bindgen]
+pub fn surface(
+    #[wasm_bindgen(unchecked_param_type = "unknown")] settings: JsValue,
+) -> Result<Option<Ts<Surface>>, JsError> {
+    surface::surface(&Settings::read(from_js(settings)?)?).as_ref().map(typed).transpose()
+}
+
+#[wasm_bindgen(js_name = parseCommand)]
+pub fn parse_command(engine: &Engine, line: &str) -> Result<Option<Ts<Command>>, JsError> {
+    command::parse(line, engine.settings()).as_ref().map(typed).transpose()
+}
+
+#[wasm_bindgen(js_name = commandReply)]
+pub fn command_reply(engine: &Engine, line: &str) -> Option<String> {
+    command::reply(&command::parse(line, engine.settings())?).map(Into::into)
+}
+
+#[wasm_bindgen]
+pub fn relay(reply: &str) -> String {
+    command::relay(reply)
+}
+
+#[wasm_bindgen(js_name = modeInstruction)]
+pub fn mode_instruction(engine: &Engine, lines: Vec<String>, told: Option<String>) -> Option<String> {
+    command::instruction(&lines, told.as_deref(), engine.settings())
+}
+
+#[wasm_bindgen(js_name = responseRefusal)]
+pub fn response_refusal(engine: &Engine, calls: Vec<String>) -> Option<String> {
+    surface::response_refusal(&calls, engine.settings())
+}
