@@ -1,7 +1,6 @@
 import { defineConfig } from 'vitest/config'
 
-// These tests drive real hosts and a browser in real time, so each gets a second try. The report marks those.
-const onHosts = { globalSetup: 'tests/rig/global-setup.ts', testTimeout: 120_000, hookTimeout: 60_000, retry: 1 }
+const onHosts = { globalSetup: 'tests/rig/global-setup.ts', testTimeout: 120_000, hookTimeout: 60_000 }
 
 export default defineConfig({
   test: {
