@@ -40,7 +40,13 @@ describe.each(hosts)('swarm_batch on DSH $version', (host) => {
     expect(run.id).toMatch(/^run-[0-9a-f]{8,}$/)
     expect(resumeHint).toBeUndefined()
     expect(rows).toEqual(
-      names(12).map((item) => ({ agent_id: expect.any(String), item, tool_calls: "2", outcome: 'completed', text: `Done ${item}` })),
+      names(12).map((item) => ({
+        agent_id: expect.any(String),
+        item,
+        tool_calls: '2',
+        outcome: 'completed',
+        text: `Done ${item}`,
+      })),
     )
     expect(readLines(run.results_file).map(({ index, result }) => [index, result])).toEqual(
       names(12).map((item, index) => [index, `Done ${item}`]),
