@@ -90,9 +90,11 @@ export interface Context extends Services {
   effect(setup: () => Disposer): Disposer
 }
 
+/** The 0.1 releases, which open a subagent through its parent. */
+export const isFirstGeneration = (ctx: Context) => Boolean(ctx.sessions.openSubagent)
+
 export async function openChild(ctx: Context, childSessionId: string, parentSessionId: string) {
-  const workspace = ctx.get('uiWorkspace')
-  if (workspace) return workspace.openSession(childSessionId)
+  if (!isFirstGeneration(ctx)) return ctx.get('uiWorkspace')?.openSession(childSessionId)
   await ctx.sessions.refreshSubagents?.(parentSessionId)
   const entries = ctx.sessions.list.getSnapshot().subagentsByParent?.[parentSessionId]?.entries
   const mode = entries?.find((entry) => entry.id === childSessionId)?.mode ?? 'continuable'

@@ -1,4 +1,4 @@
-import type { CallBlock, ChatEvent, Context, SlotProps } from '../dsh.ts'
+import { type CallBlock, type ChatEvent, type Context, isFirstGeneration, type SlotProps } from '../dsh.ts'
 import { Icon } from '../icons.tsx'
 import { CallCard } from './call.tsx'
 import { CommandCard } from './command.tsx'
@@ -30,9 +30,9 @@ export function registerCards(ctx: Context, tool: string, command?: string) {
   )
   if (command) slot(ctx, 'conversation.chat.commandview', { key: command }, CommandCard)
 
-  // DSH 0.2 folds tool views away, so there the card is a chat node, made from the same two events.
+  // From 0.1.2, DSH folds tool views away, so there the card is a chat node, made from the same two events.
   ctx.inject(['uiConversation'], (ctx) => {
-    ctx.uiConversation.events.register(chatNode(tool, withNode))
+    ctx.uiConversation.events.register(chatNode(tool, withNode, isFirstGeneration(ctx)))
     slot(
       ctx,
       'conversation.chat.node',
@@ -44,7 +44,7 @@ export function registerCards(ctx: Context, tool: string, command?: string) {
   })
 }
 
-const chatNode = (tool: string, started: Set<string>) => ({
+const chatNode = (tool: string, started: Set<string>, foldsWholeTurns: boolean) => ({
   kind: NODE,
   target: 'chat',
   match({ type, data }: ChatEvent) {
@@ -70,7 +70,8 @@ const chatNode = (tool: string, started: Set<string>) => ({
           target: 'chat',
           data: state,
           anchorSeq: start.event.seq,
-          location: start.location,
+          // 0.2 leaves a node of the turn's own tree unfolded, and 0.1 only one that is in no turn.
+          location: foldsWholeTurns ? { kind: 'session' } : start.location,
           visibility: 'visible',
           groupTree: 'turn',
         }

@@ -48,7 +48,7 @@ export function channelTests(gui: Gui) {
       [{ host: '127.0.0.1.other.test' }, 403],
       [{ 'sec-fetch-site': 'cross-site' }, 403],
     ]
-    if (gui.dsh.host.name === '0.2') strangers.push([{ cookie: '' }, 401])
+    if (gui.dsh.host.name !== '0.1') strangers.push([{ cookie: '' }, 401])
     for (const [headers, status] of strangers) {
       const paths = [MANIFEST, wasm, views, ...['events', 'snapshot', 'answer', 'results'].map((route) => path(route))]
       const answers = await Promise.all([...paths.map((path) => ask(path, headers)), order('cancel', headers)])
