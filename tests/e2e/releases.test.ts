@@ -33,6 +33,7 @@ describe.each(everyRelease)('the main job on DSH $version', (host) => {
     const hangs = (request) => (itemOf(request) === 'hangs' ? never() : worker(request))
     const worker = (request) => {
       if (roleOf(request)) return `${roleOf(request)} is here`
+      if (itemOf(request).endsWith('.js')) return JSON.stringify({ file: itemOf(request) })
       if (!types.some(({ item }) => item === itemOf(request))) return answer(request)
       return request.step === 0 ? write(`sub/${itemOf(request)}.txt`) : toolResultsOf(request)[0]
     }
@@ -42,7 +43,10 @@ describe.each(everyRelease)('the main job on DSH $version', (host) => {
         [
           batch(types),
           fromFiles({ items_file: 'in/表 1.csv', prompt_template: 'Do {{name}}', output_file: 'out/answers.csv' }),
-          fromFiles({ items_glob: isWindows ? 'src\\**\\*.js' : 'src/**/*.js' }),
+          fromFiles({
+            items_glob: isWindows ? 'src\\**\\*.js' : 'src/**/*.js',
+            output_schema: { type: 'object', required: ['file'] },
+          }),
           call('swarm_spawn', { roleName: 'scout' }),
           call('swarm_send_to', { to: 'scout', content: 'Are you there?' }),
           async () => {
@@ -73,7 +77,7 @@ describe.each(everyRelease)('the main job on DSH $version', (host) => {
     expect(firstRequest(dsh, 'plain').tools).toEqual([])
     expect(table.summary).toBe('completed: 2')
     expect(readFileSync(join(dsh.workspace, 'out/answers.csv'), 'utf8')).toMatch(/甲,1,.*Done 甲.*b,2,.*Done b/s)
-    expect(globbed.rows.map(({ text }) => text)).toEqual(['Done src/a/one.js', 'Done src/two.js'])
+    expect(globbed.rows.map(({ text }) => JSON.parse(text).file)).toEqual(['src/a/one.js', 'src/two.js'])
 
     dsh.model.script = lead([batch([], { resume_run: basename(join(holds('Done quick'), '..')) })], answer)
     expect(await dsh.run()).toMatchObject({ code: 0 })
