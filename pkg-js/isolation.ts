@@ -1,7 +1,7 @@
 // Carries out the worktree operations that the core asks for.
 
 import { dirname, join } from 'node:path'
-import { hostError, type Payload, type RunHandle } from '../generated/core.js'
+import { hostError, type Payload, type RunHandle, type Start } from '../generated/core.js'
 import type { Core } from './core.ts'
 import { describe } from './dsh/messages.ts'
 import { workspaceOf } from './dsh/sessions.ts'
@@ -43,19 +43,28 @@ export class Isolation {
     if (needsSweeping(this.#stores.of(workspaceOf(lead)).folder)) await (await this.#worktrees(lead)).sweep()
   }
 
-  /** Gives the worker's directory. */
-  async checkout(id: RunHandle, index: number, key: string) {
+  /** Gives the worker's directory, and its prompt as it reads there. */
+  async checkout({ run: id, task: index, prompt }: Start, key: string) {
     const run = this.#run(id)
     const worktrees = await this.#worktrees(run.lead)
     if (run.held.isNew) layOut(dirname(run.held.folder), run.held.id)
-    return worktrees.checkout({ key, run: run.held.id, index }, () => {
-      const base = this.#bases.get(run) ?? worktrees.base()
+    const cwd = await worktrees.checkout({ key, run: run.held.id, index }, () => {
+      const base = this.#bases.get(run) ?? worktrees.base(run.held.id)
       this.#bases.set(run, base)
       return base.catch((error) => {
         this.#bases.delete(run)
         throw error
       })
     })
+    return { cwd, prompt: prompt && worktrees.relocate(prompt, key, workspaceOf(run.lead)) }
+  }
+
+  /** Removes what only served the call's workers. */
+  async finish(id: RunHandle) {
+    const run = this.#runs.get(id)
+    const opened = run && this.#opened.get(dirname(run.held.folder))
+    if (!opened || !this.#bases.has(run)) return
+    await opened.then((worktrees) => worktrees.discardBases(run.held.id)).catch(() => 'The next sweep tries again.')
   }
 
   async collect(effect: Payload<'collect'>) {

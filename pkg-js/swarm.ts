@@ -45,7 +45,8 @@ export class Swarm {
     const requests = new Requests(ctx, core, tickets, workers)
     const callbacks: ConstructorParameters<typeof Core>[1] = {
       append: (effect) => runs.append(effect),
-      closed: ({ run }) => void this.#sharedTree.finish(run).then(() => runs.close(run)),
+      closed: ({ run }) =>
+        void Promise.all([this.#sharedTree.finish(run), this.isolation.finish(run)]).then(() => runs.close(run)),
       inspect: (effect) => workers.inspect(effect),
       start: (effect) => {
         this.#sharedTree.workerStarting(effect)

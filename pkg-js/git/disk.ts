@@ -31,6 +31,10 @@ export const remove = (path: string) => rm(path, { recursive: true, force: true,
 /** The folders on the way to a path as git writes it, outermost first. */
 export const foldersOf = (path: string) => [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index))
 
+/** Whether only folders lie on the way to a path. A link could lead out of `top`, or into .git. */
+export const isClear = (top: string, path: string) =>
+  foldersOf(path).every((folder) => statsOf(join(top, folder))?.isDirectory() ?? true)
+
 /** Looks at files as git does: one that lies behind a link is not there. */
 export function filesBelow(top: string) {
   const folders = new Map<string, boolean>()

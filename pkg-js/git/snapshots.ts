@@ -5,10 +5,10 @@
 
 import { randomUUID } from 'node:crypto'
 import { existsSync } from 'node:fs'
-import { cp, mkdir, rename } from 'node:fs/promises'
+import { access, constants, cp, mkdir, rename } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { FileChange } from '../../generated/core.js'
-import { remove, writeWhole } from './disk.ts'
+import { remove, statsOf, writeWhole } from './disk.ts'
 import { entries, fields, type GitOptions, joined, line, runGit, SUBMODULE } from './git.ts'
 import { listFiles, type Repository } from './repository.ts'
 
@@ -84,6 +84,8 @@ export class Snapshots {
       // The copy keeps its time, by which git knows which files may have changed within the same tick.
       await cp(cache, checkout.index, { preserveTimestamps: true }).catch(() => remove(checkout.index))
       const { files, submodules } = await listFiles(checkout.folder, this.#signal)
+      for (const [path, { mode }] of files)
+        if (!(mode & 0o004) && !(await isReadable(join(checkout.folder, path)))) files.delete(path)
       const known = entries(await this.git(['ls-files', '-z', '--stage'], checkout))
       if (submodules.size > 0) {
         const input = joined([...submodules].map(([path, id]) => `${SUBMODULE} ${id}\t${path}`))
@@ -96,6 +98,16 @@ export class Snapshots {
     } finally {
       await remove(checkout.index)
     }
+  }
+
+  /** Git empties a large folder several times quicker than Node does, and off this process's thread. */
+  async discard(path: string) {
+    if (statsOf(path)?.isDirectory()) await this.git(['clean', '-ffdxq'], this.#unindexed(path), { allow: [1] })
+    await remove(path)
+  }
+
+  #unindexed(folder: string): Checkout {
+    return { folder, index: join(this.folder, 'no-index') }
   }
 
   /** The parent need not be in this repository. */
@@ -124,7 +136,7 @@ export class Snapshots {
     const root = await this.commit(base, undefined, 'Base')
     const sides = await Promise.all([ours, theirs].map((tree) => this.commit(tree, root, 'Side')))
     // In the user's tree, git honours attributes such as merge=union.
-    const checkout = { folder: this.repository.top, index: join(this.folder, 'no-index') }
+    const checkout = this.#unindexed(this.repository.top)
     const asked = ['merge-tree', '--write-tree', '-z', '--name-only', '--no-messages', ...sides]
     const result = await this.git(asked, checkout, { allow: [1] })
     const [tree, ...conflicts] = fields(result)
@@ -146,5 +158,11 @@ export class Snapshots {
     )
   }
 }
+
+const isReadable = (path: string) =>
+  access(path, constants.R_OK).then(
+    () => true,
+    () => false,
+  )
 
 const blobOf = (mode: string, id: string) => (mode === '000000' || mode === SUBMODULE ? undefined : { mode, id })

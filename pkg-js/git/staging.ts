@@ -18,7 +18,7 @@ import {
 import { dirname, join } from 'node:path'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { Blob, FileChange } from '../../generated/core.js'
-import { foldersOf, remove, statsOf } from './disk.ts'
+import { foldersOf, isClear, remove, statsOf } from './disk.ts'
 import { EXECUTABLE, LINK } from './git.ts'
 import type { Snapshots } from './snapshots.ts'
 
@@ -100,10 +100,8 @@ export class Staging {
     return remove(this.#folder)
   }
 
-  /** Nothing is written through a link, which could lead out of the workspace or into .git. */
   #holds(path: string, blob: Blob | undefined) {
-    const isClear = (folder: string) => statsOf(join(this.#top, folder))?.isDirectory() ?? true
-    return foldersOf(path).every(isClear) && isBlob(join(this.#top, path), blob)
+    return isClear(this.#top, path) && isBlob(join(this.#top, path), blob)
   }
 
   /** Removes the folders that the file has left empty. */

@@ -4,7 +4,8 @@
 import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs'
 import { cp, mkdir, readdir, rename, writeFile } from 'node:fs/promises'
 import { dirname, join, relative } from 'node:path'
-import { filesBelow, readJson, remove, statsOf, writeJson } from './disk.ts'
+import type { Dependencies } from './dependencies.ts'
+import { filesBelow, isClear, readJson, remove, statsOf, writeJson } from './disk.ts'
 import { entries, fields, SUBMODULE } from './git.ts'
 import { worktreePath } from './layout.ts'
 import { AS_THEY_ARE, type Snapshots } from './snapshots.ts'
@@ -16,6 +17,13 @@ export interface Base {
   commit: string
   /** The user's branches and tags. */
   refs: Buffer
+  dependencies: Dependencies
+}
+
+interface State {
+  base: string
+  /** The ignored files and folders that it was given. They are never merged or kept. */
+  brought?: string[]
 }
 
 export class Worktree {
@@ -39,7 +47,7 @@ export class Worktree {
 
   /** The tree that it began with. There is none unless the worktree is whole. */
   get base() {
-    return readJson<{ base: string }>(this.#state)?.base
+    return readJson<State>(this.#state)?.base
   }
 
   /** Fills it with `tree`, which is the base with any edits that the worker made earlier. */
@@ -49,7 +57,8 @@ export class Worktree {
     mkdirSync(this.folder, { recursive: true })
     await this.#snapshots.git(['read-tree', '--reset', '-u', tree], this)
     await this.#makeRepository(base)
-    await writeJson(this.#state, { base: base.tree })
+    const brought = await base.dependencies.bringInto(this.folder)
+    await writeJson(this.#state, { base: base.tree, brought } satisfies State)
   }
 
   async takeBackIgnored() {
@@ -63,6 +72,8 @@ export class Worktree {
   async save() {
     // A process that was killed may have left it, and the lock on the worktree makes it ours.
     await remove(`${this.index}.lock`)
+    for (const path of readJson<State>(this.#state)?.brought ?? [])
+      if (isClear(this.folder, path)) await this.#snapshots.discard(join(this.folder, path))
     const [listing, ignored] = await Promise.all([
       this.#list('--stage', '--cached', '--others'),
       this.#list('--others', '--ignored'),
@@ -91,7 +102,8 @@ export class Worktree {
   }
 
   async empty() {
-    await Promise.all([this.folder, this.index, `${this.index}.lock`].map(remove))
+    await this.#snapshots.discard(this.folder)
+    await Promise.all([this.index, `${this.index}.lock`].map(remove))
   }
 
   #list(...flags: string[]) {

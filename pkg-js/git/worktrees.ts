@@ -1,16 +1,19 @@
 // The worktrees of one workspace. A worker's edits are always in its worktree, in a patch, or in the user's files: they
 // leave one place only after they have reached the next.
 
+import { randomUUID } from 'node:crypto'
 import { setMaxListeners } from 'node:events'
 import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs'
-import { join } from 'node:path'
+import { join, resolve } from 'node:path'
 import type { Edits, MergeOutcome } from '../../generated/core.js'
 import { describe } from '../dsh/messages.ts'
 import { awaitLock } from '../store/lock.ts'
 import { Changes, firstTaskOf, type Task } from './changes.ts'
+import { Dependencies } from './dependencies.ts'
 import { readJson, writeJson } from './disk.ts'
-import { prune } from './layout.ts'
+import { prune, worktreePath } from './layout.ts'
 import { hasOpenMerge, Merger } from './merger.ts'
+import { relocate } from './relocate.ts'
 import { findRepository, listRefs, type Repository, resolveName } from './repository.ts'
 import { Snapshots } from './snapshots.ts'
 import { findBranches, importBranch, importWorktree } from './version1.ts'
@@ -20,6 +23,7 @@ import { type Base, Worktree } from './worktree.ts'
 const PATIENCE_MS = 30_000
 /** Names the task that has a worktree, where that is not the one that it was made for. */
 const OWNER = 'task.json'
+const COPIES = 'dependencies'
 
 /** The stored runs that the worktrees belong to. */
 export interface Runs {
@@ -31,14 +35,14 @@ export interface Runs {
   amend(task: Task, edits: Edits): Promise<void>
 }
 
-const keysIn = (store: string) => {
-  const folder = join(store, 'worktrees')
-  const found = existsSync(folder) ? readdirSync(folder, { withFileTypes: true }) : []
+const foldersIn = (store: string, name: string) => {
+  const found = existsSync(join(store, name)) ? readdirSync(join(store, name), { withFileTypes: true }) : []
   return found.filter((entry) => entry.isDirectory()).map((entry) => entry.name)
 }
 
 /** Whether a crash may have left something in this store. It costs no git command. */
-export const needsSweeping = (store: string) => hasOpenMerge(store) || keysIn(store).length > 0
+export const needsSweeping = (store: string) =>
+  hasOpenMerge(store) || ['worktrees', COPIES].some((name) => foldersIn(store, name).length > 0)
 
 export class Worktrees {
   readonly #runs: Runs
@@ -66,12 +70,24 @@ export class Worktrees {
     this.#branches = await findBranches(this.#snapshots.repository)
   }
 
-  /** The user's files as they are now, with no merge half written. */
-  base() {
-    return this.#inTurn('', async (): Promise<Base> => {
+  /** The user's files as they are now, with no merge half written. Call `discardBases` when the run closes. */
+  base(run: string) {
+    return this.#inTurn(run, async (): Promise<Base> => {
+      const { repository } = this.#snapshots
       const tree = await this.#merger.exclusively(this.#onRecovered, () => this.#snapshots.take())
-      return this.#baseOf(tree)
+      const copy = join(this.#runs.folder, COPIES, `${run}.${randomUUID()}`)
+      const dependencies = await Dependencies.copy(repository.top, copy, this.#closing.signal)
+      return { tree, dependencies, commit: await this.#commit(tree), refs: await listRefs(repository) }
     })
+  }
+
+  /** Removes a run's copy of the dependencies. */
+  discardBases(run: string) {
+    const { folder } = this.#runs
+    const copies = foldersIn(folder, COPIES).filter((name) => name.startsWith(`${run}.`))
+    return this.#inTurn(run, () =>
+      Promise.all(copies.map((name) => this.#snapshots.discard(join(folder, COPIES, name)))),
+    )
   }
 
   /** Gives the worker's directory. A task that has unapplied edits gets them back. */
@@ -79,19 +95,27 @@ export class Worktrees {
     return this.#inTurn(task.key, async () => {
       const worktree = await this.#hold(task)
       if (!worktree.base) {
-        const saved = this.#changes.read(task.key)
+        const [saved, fresh] = [this.#changes.read(task.key), await base()]
         if (saved && !saved.applied && saved.files.length > 0) {
-          await worktree.create(await this.#baseOf(saved.base), saved.tree)
-        } else {
-          const fresh = await base()
-          await worktree.create(fresh, fresh.tree)
-        }
+          await worktree.create({ ...fresh, tree: saved.base, commit: await this.#commit(saved.base) }, saved.tree)
+        } else await worktree.create(fresh, fresh.tree)
       }
       await worktree.takeBackIgnored()
       const folder = join(worktree.folder, ...this.#snapshots.repository.prefix.split('/'))
       mkdirSync(folder, { recursive: true })
       return folder
     })
+  }
+
+  /** Points a prompt's absolute paths at the worktree, except those of ignored files that only the user's tree has. */
+  relocate(prompt: string, key: string, workspace: string) {
+    const { top, prefix } = this.#snapshots.repository
+    const folder = worktreePath(this.#runs.folder, key)
+    const move = (text: string, from: string, to: string) =>
+      relocate(text, from, to, (rest) => existsSync(from + rest) && !existsSync(to + rest))
+    const moved = move(prompt, top, folder)
+    // The session may know its workspace by a link.
+    return resolve(workspace) === resolve(top, prefix) ? moved : move(moved, workspace, resolve(folder, prefix))
   }
 
   /** Saves a task's edits as a patch, and removes its worktree. */
@@ -124,12 +148,14 @@ export class Worktrees {
   async sweep() {
     const { folder, isActive, amend } = this.#runs
     if (hasOpenMerge(folder)) await this.#inTurn('', () => this.#merger.exclusively(this.#onRecovered, async () => {}))
-    for (const key of keysIn(folder)) {
+    for (const key of foldersIn(folder, 'worktrees')) {
       const task = readJson<Task>(join(folder, 'worktrees', key, OWNER)) ?? firstTaskOf(key)
       if (this.#locks.has(key) || isActive(task.run) || this.isClosed) continue
       const edits = await this.collect(task).catch((error) => ({ files: [], problem: describe(error) }))
       if (!this.isClosed) await amend(task, edits)
     }
+    for (const [run] of foldersIn(folder, COPIES).map((name) => name.split('.')))
+      if (!isActive(run)) await this.discardBases(run)
   }
 
   get isClosed() {
@@ -149,10 +175,9 @@ export class Worktrees {
     return this.#runs.amend(task, { ...this.#changes.editsOf(task), problem })
   }
 
-  async #baseOf(tree: string): Promise<Base> {
-    const { repository } = this.#snapshots
-    const [head, refs] = await Promise.all([resolveName(repository, 'HEAD'), listRefs(repository)])
-    return { tree, refs, commit: await this.#snapshots.commit(tree, head, 'The working state at the start of a swarm') }
+  async #commit(tree: string) {
+    const head = await resolveName(this.#snapshots.repository, 'HEAD')
+    return this.#snapshots.commit(tree, head, 'The working state at the start of a swarm')
   }
 
   async #hold(task: Task) {
@@ -192,7 +217,7 @@ export class Worktrees {
     this.#locks.delete(key)
   }
 
-  /** The key '' stands for the user's files. */
+  /** The key '' stands for the user's files, and a run's id for its bases. */
   #inTurn<T>(key: string, step: () => Promise<T>) {
     const done = (this.#queues.get(key) ?? Promise.resolve()).then(async () => {
       this.#closing.signal.throwIfAborted()

@@ -197,7 +197,9 @@ export class Workers {
     if (run) start.prompt = await this.#orphans.promptFor(run, start)
     if (!start.worktree) return {}
     if (!canRelocate(this.#ctx)) throw new Error(discover('workerFolder'))
-    worker.folder = await this.#isolation.checkout(start.run, start.task, start.worktree)
+    const { cwd, prompt } = await this.#isolation.checkout(start, start.worktree)
+    worker.folder = cwd
+    start.prompt = prompt
     abort.signal.throwIfAborted()
     return relocate(this.#ctx, lead, worker.folder, start)
   }

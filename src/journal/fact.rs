@@ -127,7 +127,27 @@ pub struct Edits {
     pub problem: Option<String>,
 }
 
+const LOCKFILES: [&str; 10] = [
+    "package-lock.json",
+    "npm-shrinkwrap.json",
+    "pnpm-lock.yaml",
+    "yarn.lock",
+    "bun.lock",
+    "bun.lockb",
+    "uv.lock",
+    "poetry.lock",
+    "pdm.lock",
+    "Pipfile.lock",
+];
+
 impl Edits {
+    /// The changed files that say what is installed. What a worker installed in its worktree is not merged.
+    pub fn lockfiles(&self) -> Vec<String> {
+        let is_lockfile =
+            |name: &str| LOCKFILES.contains(&name) || (name.starts_with("requirements") && name.ends_with(".txt"));
+        self.files.iter().filter(|path| path.rsplit('/').next().is_some_and(is_lockfile)).cloned().collect()
+    }
+
     pub fn is_held_back(&self) -> bool {
         self.patch.is_some() || self.branch.is_some() || self.problem.is_some()
     }

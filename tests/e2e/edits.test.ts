@@ -224,6 +224,23 @@ describe.each(hosts)('parallel edits on DSH $version', (host) => {
     )
   })
 
+  test('runs the project in a worktree, whatever path the prompt gives, and says when to install again', async () => {
+    const dsh = await headless(host, {
+      files: { '.gitignore': 'node_modules', 'node_modules/dep/index.js': 'module.exports = 7', 'a.js': 'a' },
+      script: lead([() => isolated(['a.js', 'yarn.lock'].map((name) => join(dsh.workspace, name)))], (request) =>
+        request.step > 0 ? answer(request) : shell(`'${process.execPath}' -p 'require("dep")' > '${itemOf(request)}'`),
+      ),
+    })
+    commitAll(dsh)
+    await dsh.run()
+    expect(lastResult(dsh).rows.map((row) => [row.edits, row.files, row.install_again, row.ignored_files])).toEqual([
+      ['applied', 'a.js', undefined, undefined],
+      ['applied', 'yarn.lock', 'yarn.lock', undefined],
+    ])
+    expect([read(dsh, 'a.js'), leadSaw(dsh.model)[0]]).toEqual(['7\n', expect.stringContaining('must install')])
+    expect(readdirSync(join(dirname(runFolders(dsh)[0]), 'dependencies'))).toEqual([])
+  })
+
   test('reports what shell commands changed in a shared tree, and flags a file that several may have written', async () => {
     const dsh = await headless(host, {
       files: { 'count.txt': '', 'gone.txt': '', 'bump.sh': 'echo x >> count.txt', '.gitignore': '*.log' },

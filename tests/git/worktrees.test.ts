@@ -61,7 +61,7 @@ async function project(files: Record<string, string>, { prefix = '', init = [] a
   const start = async () => {
     await worktrees.refresh()
     const task = { key: `run-1-${tasks}`, run: 'run-1', index: tasks++ }
-    return { task, folder: await worktrees.checkout(task, () => worktrees.base()) }
+    return { task, folder: await worktrees.checkout(task, () => worktrees.base(task.run)) }
   }
   /** A worker that runs one command. */
   const work = async (command: string) => {
@@ -201,8 +201,68 @@ describe('a worktree', () => {
     await next.sweep()
     expect(amend.mock.calls).toMatchObject([[task, { files: ['a'], patch: join(store, 'run-1/edits/0.patch') }]])
     expect(existsSync(folder)).toBe(false)
-    expect(sh(await next.checkout(task, () => next.base()), 'cat a out')).toBe('edited\nbuilt\n')
+    expect(sh(await next.checkout(task, () => next.base(task.run)), 'cat a out')).toBe('edited\nbuilt\n')
   })
+})
+
+describe('dependencies', () => {
+  const monorepo = {
+    '.gitignore': 'node_modules\n.env\nsecret\nout\n',
+    '.worktreeinclude': '.env\nout/keep\nplain\n',
+    'packages/own/index.js': 'module.exports = "old"',
+  }
+  const install =
+    'mkdir -p node_modules/dep packages/own/node_modules/deep ../linked out && ' +
+    `echo 'module.exports = require("own")' > node_modules/dep/index.js && echo 1 > packages/own/node_modules/deep/x && ` +
+    'ln -s ../packages/own node_modules/own && ln -s "$PWD/packages/own" node_modules/absolute && ' +
+    'echo 1 > ../linked/x && ln -s ../../linked node_modules/linked && ' +
+    'for f in .env secret out/keep out/other; do echo 1 > $f; done'
+
+  test("resolve to the worktree's own code, and no write to them reaches the user", async () => {
+    const { root, top, store, worktrees, work } = await project(monorepo)
+    sh(top, install)
+    const before = [fingerprint(top), fingerprint(join(root, 'linked'))]
+    const { output, edits } = await work(
+      `echo 'module.exports = "new"' > packages/own/index.js && node -p 'require("dep") + require("absolute")' && ` +
+        'ls -A . out | grep -E "env|secret|keep|other" && echo made > out/made && : > .gitignore && echo out > .gitignore && ' +
+        'for f in .env out/keep node_modules/linked/x packages/own/node_modules/deep/x; do test -f $f && echo 2 >> $f; done',
+    )
+    expect(output).toBe('newnew\n.env\nkeep\n')
+    expect([edits.files, filesIn(edits.ignored!)]).toEqual([['.gitignore', 'packages/own/index.js'], ['out/made']])
+    expect([fingerprint(top), fingerprint(join(root, 'linked'))]).toEqual(before)
+    await worktrees.sweep()
+    expect(readdirSync(join(store, 'dependencies'))).toEqual([])
+  })
+
+  test('are not removed through a link that a worker has put in their way', async () => {
+    const { top, work, read } = await project(monorepo)
+    sh(top, install)
+    await work(`rm -r packages && ln -s ${top}/packages packages`)
+    expect(read('packages/own/node_modules/deep/x')).toBe('1\n')
+  })
+
+  test("include a virtual environment, whose launchers and editable installs use the worktree's code", async () => {
+    const { top, work } = await project({ 'src/own.py': 'value = "old"', '.gitignore': '__pycache__' })
+    sh(
+      top,
+      `python3 -m venv --without-pip .venv && echo '*' > .venv/.gitignore && ` +
+        'echo "$PWD/src" > "$(echo .venv/lib/*/site-packages)/own.pth" && ' +
+        `printf '#!%s\\nimport own; print(own.value)' "$PWD/.venv/bin/python" > .venv/bin/tool && chmod +x .venv/bin/tool`,
+    )
+    const { output, edits } = await work(
+      `echo 'value = "new"' > src/own.py && .venv/bin/tool && . .venv/bin/activate && tool`,
+    )
+    expect([output, edits.files]).toEqual(['new\nnew\n', ['src/own.py']])
+  })
+})
+
+test("a prompt's absolute paths lead to the worktree, unless only the user has the file", async () => {
+  const { top, worktrees, start } = await project({ 'a.txt': 'a', '.gitignore': '*.log' })
+  sh(top, 'touch run.log')
+  const { task, folder } = await start()
+  const prompt = (tree: string) =>
+    `In ${tree}. Fix "${tree}/a.txt", add ${tree}/new, read ${top}/run.log, not ${top}-2/a or /x${top}`
+  expect(worktrees.relocate(prompt(top), task.key, top)).toBe(prompt(folder))
 })
 
 describe('a merge', () => {
@@ -354,5 +414,8 @@ test('a closed journal writes to no file', async () => {
   await journal.sync()
   journal.append('two\n')
   journal.retry()
-  expect([readFileSync(join(root, 'journal'), 'utf8'), `${journal.since(0)}`]).toEqual(['one\n', 'one\ntwo\n'])
+  expect([readFileSync(join(root, 'journal'), 'utf8'), `${journal.read(0, journal.size)}`]).toEqual([
+    'one\n',
+    'one\ntwo\n',
+  ])
 })

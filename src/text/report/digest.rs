@@ -5,7 +5,7 @@ use serde::Deserialize;
 use tsify::Tsify;
 
 use super::row::{self, Row};
-use crate::journal::{Outcome, Pause, Run, Status};
+use crate::journal::{Edits, Outcome, Pause, Run, Status};
 use crate::text::room::Scale;
 use crate::text::xml::{self, Tag};
 use crate::types::settings::Settings;
@@ -125,12 +125,18 @@ fn head(run: &Run, files: &Files, settings: &Settings, scale: Scale) -> String {
     head
 }
 
-fn edit_notes(run: &Run) -> [Option<String>; 4] {
+fn edit_notes(run: &Run) -> [Option<String>; 5] {
     let overlaps = row::overlaps(run).into_iter().map(|(path, tasks)| format!("{path} (tasks {})", row::ranges(tasks)));
     let overlaps: Vec<String> = overlaps.collect();
-    let is_patch = |row: &Row| !row.task.has_worktree && row.task.edits.as_ref().is_some_and(|it| it.patch.is_some());
+    // A resume merges the patch of a completed task that has not had its turn.
+    let is_patch = |row: &Row| {
+        let is_left = |edits: &Edits| edits.patch.is_some() && !(row.task.is_completed() && edits.is_unmerged());
+        !row.task.has_worktree && row.task.edits.as_ref().is_some_and(is_left)
+    };
     let patches = row::rows(run).filter(is_patch).count();
     let in_worktrees = row::rows(run).filter(|row| row.task.has_worktree).count();
+    let is_installed = |edits: &Edits| !edits.is_held_back() && !edits.lockfiles().is_empty();
+    let must_install = row::rows(run).any(|row| row.task.edits.as_ref().is_some_and(is_installed));
     let changed = listed(run.changed.keys());
     let is_clipped = run.changed.len() > 40 || changed.chars().count() > 300;
     let whole_list = if is_clipped { " (changed.txt, beside results_file, lists them all)" } else { "" };
@@ -138,6 +144,7 @@ fn edit_notes(run: &Run) -> [Option<String>; 4] {
         (!overlaps.is_empty()).then(|| {
             format!("Several workers may have written each of {} files, so check that no edit was lost: {}.", overlaps.len(), overlaps.join(", "))
         }),
+        must_install.then(|| "A lockfile changed, and what workers installed was not merged. The user must install the dependencies again.".into()),
         (patches > 0).then(|| {
             format!("The edits of {patches} tasks were not applied. Each row names its patch. To put one in, run git apply --reject PATCH at the top of the repository, then make by hand the changes that it leaves in .rej files.")
         }),

@@ -131,6 +131,7 @@ impl<'a> Row<'a> {
             .maybe("files", some_of(self.task.files()))
             .maybe("edits", self.run.edit_state(self.task))
             .maybe("conflicts", edits.and_then(|edits| some_of(&edits.conflicts)))
+            .maybe("install_again", edits.and_then(|edits| some_of(&edits.lockfiles())))
             .maybe("patch", edits.and_then(|edits| edits.patch.as_ref()))
             .maybe("branch", edits.and_then(|edits| edits.branch.as_ref()))
             .maybe("git_error", edits.and_then(|edits| Some(shorten(edits.problem.as_ref()?, 200))))
