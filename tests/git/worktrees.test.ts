@@ -374,11 +374,13 @@ describe('a merge', () => {
 })
 
 test.each([
-  ['LF', LINES],
-  ['CRLF', LINES.replaceAll('\n', '\r\n')],
-])('the recipe in the docs puts a conflicting patch into uncommitted %s files', async (_, text) => {
-  const recipe = readFileSync(new URL('../../docs/edits.md', import.meta.url), 'utf8').match(/^git apply .*$/m)![0]
-  const { top, work, read } = await project({ 'a.txt': 'committed', gone: 'x' })
+  ['LF', LINES, 'text=auto'],
+  ['CRLF', LINES.replaceAll('\n', '\r\n'), 'text=auto'],
+  ['filtered', LINES, 'filter=rot'],
+])('the recipe in the docs puts a conflicting patch into uncommitted %s files', async (_, text, attribute) => {
+  const recipe = readFileSync(new URL('../../docs/edits.md', import.meta.url), 'utf8').match(/^git .*apply .*$/m)![0]
+  const { top, work, read } = await project({ 'a.txt': 'committed', gone: 'x', '.gitattributes': `a.txt ${attribute}` })
+  git(top, 'config', 'filter.rot.clean', 'tr a-z n-za-m')
   writeFileSync(join(top, 'a.txt'), text)
   const change = (from: string, to: string) => `sed 's/${from}/${to}/' a.txt > _ && mv _ a.txt`
   const first = await work(change('line 2', 'first'))

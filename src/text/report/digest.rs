@@ -146,7 +146,7 @@ fn edit_notes(run: &Run) -> [Option<String>; 5] {
         }),
         must_install.then(|| "A lockfile changed, and what workers installed was not merged. The user must install the dependencies again.".into()),
         (patches > 0).then(|| {
-            format!("The edits of {patches} tasks were not applied. Each row names its patch. To put one in, run git apply --reject PATCH at the top of the repository, then make by hand the changes that it leaves in .rej files.")
+            format!("The edits of {patches} tasks were not applied. Each row names its patch. To put one in, run git --git-dir=/dev/null apply --reject PATCH at the top of the repository, then make by hand the changes that it leaves in .rej files.")
         }),
         (in_worktrees > 0).then(|| format!("The edits of {in_worktrees} tasks are still in their worktrees, and resume_run goes on with them.")),
         (!run.changed.is_empty()).then(|| format!("{} files changed during the run{whole_list}: {changed}", run.changed.len())),
