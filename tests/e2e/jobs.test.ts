@@ -212,10 +212,9 @@ describe.each(hosts)('big jobs on DSH $version', (host) => {
 
   test('says that a run which code mode cut off can be resumed', async () => {
     const code = `return await tools.swarm_batch(${JSON.stringify(batch(['a', 'b']).toolCalls[0].arguments)})`
-    const limit =
-      host.name === '0.1'
-        ? { id: 'code-runtime', config: { maxWallMs: 4000 } }
-        : { id: 'ptc-runtime', config: { timeoutMs: 4000 } }
+    const limit = host.name.startsWith('0.1')
+      ? { id: 'code-runtime', config: { maxWallMs: 4000 } }
+      : { id: 'ptc-runtime', config: { timeoutMs: 4000 } }
     const dsh = await headless(host, {
       toolsMode: host.codeMode,
       rows: [limit],

@@ -86,7 +86,8 @@ export const allHosts: Host[] = [
 ]
 
 const [oldest, newest] = allHosts
-const disabled01 = ['web-search-deepseek', 'session-title-llm']
+// The inventory fails every request once a single-file plugin is loaded.
+const disabled01 = ['web-search-deepseek', 'session-title-llm', 'plugin-package-inventory-deepseek']
 
 const between = (name: '0.1.2' | '0.1.5', defaultModel: string, connect: Connect): Host => ({
   ...oldest,
