@@ -14,9 +14,9 @@ import { describeCall } from './dsh/calls.ts'
 import { askUser } from './dsh/questions.ts'
 import { workspaceOf } from './dsh/sessions.ts'
 import type { Agent, Context } from './dsh/types.ts'
-import { claim } from './files/output-file.ts'
+import { reserve } from './files/output-file.ts'
 import { Workspace } from './files/workspace.ts'
-import { report } from './report.ts'
+import { type OnReport, report } from './report.ts'
 import { newRunId } from './store/store.ts'
 import type { Swarm } from './swarm.ts'
 
@@ -27,6 +27,9 @@ export interface Request {
   args: unknown
   /** With `resume_run`: runs only these of its unfinished tasks. */
   only?: number[]
+  /** The user made the call, with `/swarm run`. */
+  isJob?: boolean
+  onReport?: OnReport
   /** Cancels the run, or with the reason `cutOff` pauses it. */
   signal: AbortSignal
 }
@@ -41,25 +44,29 @@ export interface Batch {
 /** Resolves once the run is under way. A refusal is thrown. */
 export async function openBatch(swarm: Swarm, request: Request): Promise<Batch> {
   const { ctx, core, runs } = swarm
-  const { lead, callId, args, only, signal } = request
+  const { lead, callId, args, only, isJob = false, onReport, signal } = request
   const store = swarm.stores.of(workspaceOf(lead))
   const batch = core.ask(() => new BatchCall(args))
   const needs = core.ask((engine) => batch.needs(engine))
   await checkSchemas(needs.schemas)
   const described = await describeCall(ctx, lead, callId, null, { ...needs, newRun: newRunId() })
-  const call = { ...described, only, ...(await readItems(ctx, request, needs)) }
+  const call = { ...described, only, isJob, ...(await readItems(ctx, request, needs)) }
 
+  if (needs.run) await swarm.stores.refuseIfElsewhere(store, needs.run)
   let taken = needs.run && store.has(needs.run) ? store.take(needs.run) : undefined
   try {
     const resumed = taken && (await store.read(taken.id))
     for await (const run of resumed ? [resumed] : store.withWorkers(needs.agents)) core.ask(() => batch.add(run))
     const { checks, output, inBackground } = core.ask((engine) => batch.plan(engine, call))
-    for (const check of checks) await pass(swarm, request, check)
+    for (const check of checks) {
+      if (!('output' in check)) await pass(swarm, request, check)
+      else if (output) await reserve(core, new Workspace(ctx, lead), store, output, needs.file)
+    }
     taken ??= store.take(call.newRun)
     const held = taken
     const enter = (engine: Engine, handle: RunHandle) => engine.open(Date.now(), handle, batch, store.file(held.id))
     const digest = runs.open({ lead, store, held }, enter, signal).closed.then(async (crash) => {
-      const text = await report(swarm, { lead, store, held }, output)
+      const text = await report(swarm, { lead, store, held, onReport }, output)
       if (crash) throw new Error(`${crash}\n${text}`)
       return text
     })
@@ -71,9 +78,12 @@ export async function openBatch(swarm: Swarm, request: Request): Promise<Batch> 
 }
 
 /** Throws why the call may not start. */
-async function pass({ ctx, core, isolation }: Swarm, { lead, signal }: Request, check: Check) {
-  if ('output' in check) await claim(core, new Workspace(ctx, lead), check.output)
-  else if ('repository' in check) await isolation.require(lead)
+async function pass(
+  { ctx, core, isolation }: Swarm,
+  { lead, signal }: Request,
+  check: Exclude<Check, { output: unknown }>,
+) {
+  if ('repository' in check) await isolation.require(lead)
   else {
     const answer = await askUser(ctx, lead, check.consent.question, signal)
     core.ask(() => requireConsent(check.consent.tasks, answer))

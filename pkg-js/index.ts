@@ -2,6 +2,7 @@
 
 import { isDeepStrictEqual } from 'node:util'
 import { reportMissing, type Surface } from '../generated/core.js'
+import { Jobs } from './commands/job.ts'
 import { loadWasm, surfaceOf } from './core.ts'
 import { fatalGapOf, REQUIRED_SERVICES } from './dsh/features.ts'
 import { keepPlaceholders } from './dsh/placeholders.ts'
@@ -60,11 +61,12 @@ function register(ctx: Context, settings: unknown, surface: Surface) {
   // One effect, which is undone last to first: the listeners stay until the workers have stopped.
   ctx.effect(() => [...swarm.listen(), ...keepBatchesAlone(ctx, swarm.core), () => swarm.unload()])
   if (surface.teams) ctx.effect(() => [...equipLeads(ctx, swarm.teams), ...deliverMail(ctx, swarm)])
-  const tools = [batchTool(swarm, surface.batchTool), resultsTool(swarm, surface.resultsTool)]
+  const jobs = new Jobs(swarm, surface.batchTool.name)
+  const tools = [batchTool(swarm, surface.batchTool, jobs), resultsTool(swarm, surface.resultsTool)]
   keepPlaceholders(ctx, tools)
   for (const tool of tools) ctx.tools.register(tool)
   announceInterruptedRuns(ctx, swarm)
-  if (surface.command) guideLeads(ctx, swarm)
+  if (surface.command) ctx.effect(() => guideLeads(ctx, swarm, jobs))
   if (surface.announcement) {
     ctx.systemPrompt.section({ name: `tool:${surface.batchTool.name}`, order: 115.5, text: surface.announcement })
   }

@@ -1,6 +1,6 @@
 // What a run leaves when it closes: its results file, its output file and the lead's digest.
 
-import { type Output, outputLine, type Saved, type StoredRun } from '../generated/core.js'
+import { type Files, type Output, outputLine, type Saved, type StoredRun } from '../generated/core.js'
 import type { Core } from './core.ts'
 import { describe } from './dsh/messages.ts'
 import type { Context } from './dsh/types.ts'
@@ -9,7 +9,9 @@ import { Workspace } from './files/workspace.ts'
 import type { ActiveRun } from './runs.ts'
 import { piecesOf } from './store/readers.ts'
 
-type Closed = Pick<ActiveRun, 'lead' | 'store' | 'held'>
+export type OnReport = (run: StoredRun, files: Files) => void
+
+type Closed = Pick<ActiveRun, 'lead' | 'store' | 'held'> & { onReport?: OnReport }
 
 const saved = (writing: Promise<string>): Promise<Saved> =>
   writing.then(
@@ -48,5 +50,6 @@ export async function report({ ctx, core }: { ctx: Context; core: Core }, closed
         ),
     output: output && (await saved(write(output))),
   }
+  closed.onReport?.(ended(), files)
   return core.ask((engine) => ended().digest(engine, files))
 }

@@ -14,6 +14,9 @@ const DSH_KEYWORDS: [&str; 8] =
     ["type", "oneOf", "properties", "required", "additionalProperties", "items", "enum", "description"];
 
 fn main() {
+    if std::env::args().any(|argument| argument == "job") {
+        return println!("{:#}", job().as_value());
+    }
     let schemas = json!({
         "batch": schema::<Arguments>(narrow),
         "results": schema::<Query>(narrow),
@@ -22,6 +25,20 @@ fn main() {
         "settings": schema::<Settings>(drop_null),
     });
     println!("{schemas}");
+}
+
+/// For editors. It has the form that `/swarm save` writes, and none of the slips that repair accepts.
+fn job() -> Schema {
+    let settings = SchemaSettings::draft07().with(|it| it.inline_subschemas = true);
+    let mut job =
+        settings.with_transform(RecursiveTransform(drop_null)).into_generator().into_root_schema_for::<Arguments>();
+    job.insert("title".into(), "A job of dsh-swarm-wasm".into());
+    job.insert("additionalProperties".into(), false.into());
+    if let Some(Value::Object(properties)) = job.get_mut("properties") {
+        properties.shift_remove("run_in_background");
+        properties.insert("$schema".into(), json!({ "type": "string" }));
+    }
+    job
 }
 
 /// A tool for each variant of `Command`. A role gets only the `offered` ones, with only the parameters listed there.

@@ -8,7 +8,7 @@ interface CommandNode {
 }
 
 /** The host replies in English. These are the replies that are always the same. */
-const REPLIES = ['replyOn', 'replyOff', 'replyIsOn', 'replyTask', 'replyNoRuns'] as const
+const REPLIES = ['replyOn', 'replyOff', 'replyIsOn', 'replyTask', 'replyJob', 'replyNoRuns'] as const
 
 /** The task itself is not repeated, since it follows as the user's message. */
 export function CommandCard({ node: { name, outcome }, t }: { node: CommandNode } & SlotProps) {

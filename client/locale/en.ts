@@ -195,6 +195,7 @@ export const en = {
   replyIsOn: 'Swarm mode is on.',
   replyOff: 'Swarm mode is off.',
   replyTask: 'Running this task in swarm mode.',
+  replyJob: 'Running the job.',
   replyNoRuns: 'No runs in this workspace yet.',
   settingsTitle: 'Swarm',
   settingsAbout: 'Batches of subagents: limits, pacing and models.',

@@ -197,6 +197,7 @@ export const zh: Record<Key, string> = {
   replyIsOn: '蜂群模式已开启。',
   replyOff: '蜂群模式已关闭。',
   replyTask: '正在以蜂群模式执行此任务。',
+  replyJob: '正在运行作业。',
   replyNoRuns: '此工作区还没有运行记录。',
   settingsTitle: '蜂群',
   settingsAbout: '批量子智能体的上限、节奏与模型。',

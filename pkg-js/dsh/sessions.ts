@@ -20,6 +20,15 @@ export function rootOf(ctx: Context, agent: Agent): Agent {
   return parent ? rootOf(ctx, parent) : agent
 }
 
+/** The commands that the user has typed in this session, oldest first. */
+export function typedCommandsOf({ session }: Agent) {
+  const lines = eventsOf(session).flatMap(({ type, data }) => {
+    if (type === 'command/run') return [`/${data.name}${data.args ?? ''}`]
+    return type === 'user/message' && data.source.kind === 'user' ? [textOf(data.content)] : []
+  })
+  return lines.filter((line) => line.trimStart().startsWith('/'))
+}
+
 /** The last tool call, if a crash cut it off and the agent has not answered since. */
 export function lostCallOf(session: Session) {
   const last = eventsOf(session).findLast(

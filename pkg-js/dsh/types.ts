@@ -116,10 +116,10 @@ export interface TokenUsage {
 export type Chunk =
   | { type: 'finish'; reason: { kind: string; failure?: Failure } }
   | { type: 'usage'; usage: TokenUsage }
-  | { type: 'text-delta' | 'reasoning-delta'; text: string }
+  | { type: 'text-delta' | 'reasoning-delta'; index?: number; text: string }
   | { type: 'tool-call-delta'; argumentsDelta?: string }
-  | { type: 'block-start'; blockType: string }
-  | { type: 'block-end' }
+  | { type: 'block-start'; index?: number; blockType: string }
+  | { type: 'block-end'; index?: number; block?: Block }
 
 export interface ChildResult {
   stopReason: string
@@ -230,7 +230,7 @@ export interface Services {
       name: string
       description: string
       input: { hint: string }
-      handler(call: { agent: Agent; rawInput: string }): Promise<{ kind: 'success'; text: string }>
+      handler(call: { agent: Agent; rawInput: string }): Promise<{ kind: 'success' | 'error'; text: string }>
     }): Disposer
   }
   /** 0.2 has `fetch`. */

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto'
-import { hostError, type Output, outputRefusal } from '../../generated/core.js'
+import { hostError, type Output, outputRefusal, type Place } from '../../generated/core.js'
 import type { Core } from '../core.ts'
 import type { WriteIntent } from '../dsh/types.ts'
+import type { Store } from '../store/store.ts'
 import type { Workspace } from './workspace.ts'
 
 /** DSH writes a file from one string. */
@@ -21,17 +22,39 @@ export async function gather(pieces: AsyncIterable<Uint8Array>) {
   return { content, sha256: hash.digest('hex') }
 }
 
-/** Throws unless the file may be written. The intent makes DSH refuse the write if the file changes meanwhile. */
-export async function claim(core: Core, workspace: Workspace, output: Output) {
+async function look(workspace: Workspace, path: string) {
   const { fs, isReadOnly } = workspace
-  const target = await workspace.resolve(output.path)
+  const target = await workspace.resolve(path)
   const isOutside = !(await workspace.holds(target))
   const info = isOutside ? undefined : await fs.stat(target)
-  const mayBeOwn = info?.type === 'file' && output.own.length > 0
-  const found = mayBeOwn ? sha256(await fs.readBytes(target, undefined, (info.size ?? 2 ** 30) + 1)) : undefined
-  const place = { isOutside, isReadOnly, isTaken: Boolean(info), sha256: found }
+  const mayBeOwn = info?.type === 'file' && (info.size ?? 0) <= MOST_BYTES
+  const found = mayBeOwn ? sha256(await fs.readBytes(target, undefined, MOST_BYTES + 1)) : undefined
+  return { target, info, place: { isOutside, isReadOnly, isTaken: Boolean(info), isInput: false, sha256: found } }
+}
+
+function allow(core: Core, output: Output, place: Place) {
   const refusal = core.ask(() => outputRefusal(output, place))
   if (refusal) throw new Error(refusal)
+}
+
+/** Before a run: throws unless it may write the file. One that an earlier run left there becomes its own. */
+export async function reserve(core: Core, workspace: Workspace, store: Store, output: Output, input?: string) {
+  const { target, place } = await look(workspace, output.path)
+  const isThere = async (path?: string) => !!path && (await workspace.resolve(path)).targetKey === target.targetKey
+  const found = place.sha256
+  for (const { id } of found && !output.replacesAny && !output.own.includes(found) ? await store.newestFirst() : []) {
+    const run = await store.read(id)
+    if (!found || !(await isThere(core.ask(() => run?.outputWith(found))))) continue
+    output.own.push(found)
+    break
+  }
+  allow(core, output, { ...place, isInput: await isThere(input) })
+}
+
+/** Throws unless the file may be written. The intent makes DSH refuse the write if the file changes meanwhile. */
+async function claim(core: Core, workspace: Workspace, output: Output) {
+  const { target, info, place } = await look(workspace, output.path)
+  allow(core, output, place)
   const intent: WriteIntent = info ? { kind: 'replaceIfVersion', version: info.version } : { kind: 'createIfAbsent' }
   return { target, intent }
 }

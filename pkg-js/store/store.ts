@@ -138,6 +138,19 @@ export class Store {
     if (run.journal.size === 0) rmSync(run.folder, { recursive: true, force: true })
   }
 
+  /** Deletes a run's journal, and so the run, unless it is open or has grown past `size`. */
+  forget(id: string, size: number) {
+    const held = this.has(id) && !this.#held.has(id) && this.#hold(id)
+    if (!held) return false
+    try {
+      if (held.journal.size > size) return false
+      rmSync(this.journalPath(id))
+      return true
+    } finally {
+      this.release(held)
+    }
+  }
+
   /** The lines that the disk refused are part of it while the run is held. */
   file(id: string): JournalFile {
     const current = () => this.#held.get(id)?.journal ?? onDisk(this.journalPath(id))
@@ -192,7 +205,8 @@ export class Store {
 
   /** All batch runs, the last one written to first. */
   async newestFirst() {
-    const written = async (id: string) => ({ id, at: (await stat(this.journalPath(id))).mtimeMs })
+    // Another process may be cleaning.
+    const written = async (id: string) => ({ id, at: (await stat(this.journalPath(id)).catch(() => {}))?.mtimeMs ?? 0 })
     const runs = await Promise.all((await this.named('run-')).map(written))
     return runs.sort((a, b) => b.at - a.at)
   }
@@ -258,9 +272,27 @@ export class Stores {
   of(workspace: string) {
     const path = realpathSync.native(workspace)
     const name = `${basename(path).slice(0, 40)}-${createHash('sha256').update(path).digest('hex').slice(0, 12)}`
+    return this.#named(name)
+  }
+
+  #named(name: string) {
     const store = this.#stores.get(name) ?? new Store(join(this.#root, name), this.#core)
     this.#stores.set(name, store)
     return store
+  }
+
+  /** Where a run is that `here` lacks. Stores go by the workspace's path, so a renamed one leaves its runs behind. */
+  async elsewhere(here: Store, run: string) {
+    const names = here.has(run) ? [] : await readdir(this.#root).catch(() => [])
+    const store = names.map((name) => this.#named(name)).find((store) => store.has(run))
+    const stored = await store?.read(run)
+    const workspace = stored && this.#core().ask(() => stored.workspace())
+    return store && workspace ? { run, workspace, folder: store.folder, here: here.folder } : undefined
+  }
+
+  async refuseIfElsewhere(here: Store, run: string) {
+    const runElsewhere = await this.elsewhere(here, run)
+    if (runElsewhere) throw hostError({ runElsewhere })
   }
 
   /** After a crash of the core. */

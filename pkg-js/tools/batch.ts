@@ -1,19 +1,20 @@
 import { type Described, receipt } from '../../generated/core.js'
 import schemas from '../../generated/schemas.json' with { type: 'json' }
 import { openBatch } from '../batches.ts'
+import type { JobHooks, Jobs } from '../commands/job.ts'
 import { blocks } from '../dsh/messages.ts'
 import type { Tool, ToolCall } from '../dsh/types.ts'
 import type { Swarm } from '../swarm.ts'
 import { callerOf, textOutput } from './tool.ts'
 
-export function batchTool(swarm: Swarm, described: Described): Tool {
+export function batchTool(swarm: Swarm, described: Described, jobs: Jobs): Tool {
   const digests = new WeakMap<ToolCall, string>()
   return {
     ...described,
     parameters: schemas.batch,
     output: textOutput,
     async execute(args, call) {
-      const digest = await execute(swarm, args, call)
+      const digest = await execute(swarm, args, call, jobs.hooksOf(call.callId))
       digests.set(call, digest)
       return digest
     },
@@ -25,7 +26,7 @@ export function batchTool(swarm: Swarm, described: Described): Tool {
   }
 }
 
-async function execute(swarm: Swarm, args: unknown, call: ToolCall) {
+async function execute(swarm: Swarm, args: unknown, call: ToolCall, hooks?: JobHooks) {
   const lead = callerOf(call)
   const stop = new AbortController()
   const cancel = () => stop.abort()
@@ -35,8 +36,10 @@ async function execute(swarm: Swarm, args: unknown, call: ToolCall) {
   call.signal.throwIfAborted()
   call.signal.addEventListener('abort', end)
   try {
-    const request = { lead, args, callId: call.rootCallId ?? call.callId, signal: stop.signal }
+    const signal = hooks ? AbortSignal.any([stop.signal, hooks.signal]) : stop.signal
+    const request = { ...hooks, lead, args, callId: call.rootCallId ?? call.callId, signal }
     const { runId, inBackground, digest } = await openBatch(swarm, request)
+    hooks?.onOpen(runId)
     if (inBackground) {
       const job = swarm.background.job(lead, runId, digest, cancel)
       return swarm.core.ask(() => receipt(runId, job))

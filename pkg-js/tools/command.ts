@@ -1,76 +1,73 @@
 // /swarm. The GUI runs the registered command; headless DSH parses none, so there the line arrives as a message.
 
-import {
-  commandReply,
-  type Described,
-  modeInstruction,
-  parseCommand,
-  relay,
-  runsInStatus,
-  statusText,
-} from '../../generated/core.js'
+import { type Command, type Described, modeInstruction, parseCommand } from '../../generated/core.js'
+import { type Jobs, REFUSED, verbatim } from '../commands/job.ts'
+import { needsTurn, perform } from '../commands/perform.ts'
+import { StandIn, type Turn } from '../commands/stand-in.ts'
+import { exitWith } from '../commands/terminal.ts'
 import { reportGaps } from '../dsh/features.ts'
-import { message, SOURCE, textOf } from '../dsh/messages.ts'
-import { eventsOf, workspaceOf } from '../dsh/sessions.ts'
-import type { Agent, Context, Message } from '../dsh/types.ts'
+import { describe, message, SOURCE, textOf } from '../dsh/messages.ts'
+import { eventsOf, typedCommandsOf } from '../dsh/sessions.ts'
+import type { Agent, Context, Disposer, Message } from '../dsh/types.ts'
 import type { Swarm } from '../swarm.ts'
 
-/** The commands that the user has typed in this session, oldest first. */
-function typedLines({ session }: Agent) {
-  const lines = eventsOf(session).flatMap(({ type, data }) => {
-    if (type === 'command/run') return [`/${data.name}${data.args ?? ''}`]
-    return type === 'user/message' && data.source.kind === 'user' ? [textOf(data.content)] : []
-  })
-  return lines.filter((line) => line.trimStart().startsWith('/'))
-}
-
-async function reply({ core, ctx, stores }: Swarm, agent: Agent, line: string) {
-  const text = core.ask((engine) => commandReply(engine, line))
-  if (text) return text
-  const store = stores.of(workspaceOf(agent))
-  const { runs, total } = await store.list(0, runsInStatus())
-  const status = core.ask((engine) => statusText(engine, typedLines(agent), runs, total, store.folder))
-  return [status, reportGaps(ctx, agent)].filter(Boolean).join('\n\n')
-}
-
 /** It does not wait for a swarm, so that it can say why there is none. */
-export function registerCommand(ctx: Context, command: Described, current: () => Swarm | undefined) {
+export function registerCommand(ctx: Context, described: Described, current: () => Swarm | undefined) {
   return ctx.inject(['commands'], (ctx) => {
     ctx.commands.register({
-      ...command,
-      input: { hint: '<task> | on | off' },
+      ...described,
+      input: { hint: '<task> | run FILE | resume RUN | save RUN FILE | clean | on | off' },
       async handler({ agent, rawInput }) {
         const swarm = current()
-        if (!swarm) return { kind: 'success', text: reportGaps(ctx, agent) ?? '' }
-        const line = `/${command.name}${rawInput}`
-        if (swarm.core.ask((engine) => parseCommand(engine, line)) === 'task')
-          agent.followup(message(line, { kind: 'user' }))
-        return { kind: 'success', text: await reply(swarm, agent, line) }
+        const line = `/${described.name}${rawInput}`
+        const command = swarm?.core.ask((engine) => parseCommand(engine, line))
+        if (!swarm || !command) return { kind: 'success', text: reportGaps(ctx, agent) ?? '' }
+        if (needsTurn(command)) agent.followup(message(line, { kind: 'user' }))
+        try {
+          return { kind: 'success', text: await perform(swarm, agent, command) }
+        } catch (error) {
+          return { kind: 'error', text: describe(error) }
+        }
       },
     })
   })
 }
 
-export function guideLeads(ctx: Context, swarm: Swarm) {
-  ctx.on('agent/pre-step', async ({ agent, messages }, next) => {
+/** Answers the commands that arrive as messages, and tells the model of swarm mode. */
+export function guideLeads(ctx: Context, swarm: Swarm, jobs: Jobs): Disposer[] {
+  const standIn = new StandIn(ctx)
+  const turnFor = (agent: Agent, line: string, command: Command): Turn => {
+    const isHeadless = Boolean(ctx.get('headlessStartup'))
+    if (command.name !== 'run' && command.name !== 'resume') return answer(swarm, agent, command, isHeadless)
+    return isHeadless ? jobs.inHeadless(agent, line, command) : jobs.inGui(agent, line, command)
+  }
+  const guide = ctx.on('agent/pre-step', async ({ agent, messages }, next) => {
     const decision = await next()
     const typed = messages.filter(({ source }) => source.kind === 'user').map(({ content }) => textOf(content))
     if (decision.kind !== 'enter' || typed.length === 0 || agent.session.header.origin === 'subagent') return decision
-    return { ...decision, messages: [...decision.messages, ...(await guidance(swarm, agent, typed))] }
+    const line = typed.at(-1) ?? ''
+    const command = swarm.core.ask((engine) => parseCommand(engine, line))
+    if (command && command.name !== 'task') standIn.play(agent, line.trim(), turnFor(agent, line, command))
+    else standIn.leave(agent)
+    return { ...decision, messages: [...decision.messages, ...guidance(swarm, agent, typed)] }
   })
+  return [guide, ...standIn.listen()]
 }
 
-async function guidance(swarm: Swarm, agent: Agent, typed: string[]): Promise<Message[]> {
+async function* answer(swarm: Swarm, agent: Agent, command: Command, isHeadless: boolean): Turn {
+  const text = await perform(swarm, agent, command).catch((error) => {
+    if (isHeadless) exitWith(REFUSED)
+    return describe(error)
+  })
+  return isHeadless ? text : verbatim(text)
+}
+
+function guidance(swarm: Swarm, agent: Agent, typed: string[]): Message[] {
   const told = eventsOf(agent.session)
     .flatMap(({ type, data }) => (type === 'user/message' ? [data] : []))
     .findLast(({ source }) => source.kind === SOURCE && source.form === 'instructions')
-  const line = typed.at(-1) ?? ''
-  const [instruction, command] = swarm.core.ask((engine) => [
-    modeInstruction(engine, [...typedLines(agent), ...typed], told && textOf(told.content)),
-    parseCommand(engine, line),
-  ])
-  const added = instruction ? [message(instruction, { kind: SOURCE, form: 'instructions' })] : []
-  if (!command || command === 'task') return added
-  const output = await reply(swarm, agent, line)
-  return [...added, message(relay(output), { kind: SOURCE })]
+  const instruction = swarm.core.ask((engine) =>
+    modeInstruction(engine, [...typedCommandsOf(agent), ...typed], told && textOf(told.content)),
+  )
+  return instruction ? [message(instruction, { kind: SOURCE, form: 'instructions' })] : []
 }

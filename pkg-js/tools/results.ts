@@ -15,6 +15,7 @@ export const resultsTool = ({ core, stores }: Swarm, described: Described): Tool
     const results = core.ask(() => new ResultsCall(query))
     const { run: id, first, count } = core.ask(() => results.wanted())
     if (id) {
+      await stores.refuseIfElsewhere(store, id)
       const run = await store.read(id)
       return core.ask((engine) => results.page(engine, run?.share()))
     }

@@ -31,6 +31,12 @@ pub struct Plan {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub synthesis: Option<Synthesis>,
     pub tasks: Vec<TaskPlan>,
+    /// Those of the call that began the run. A journal of version 1 has none.
+    #[serde(default, skip_serializing_if = "serde_json::Map::is_empty")]
+    pub arguments: serde_json::Map<String, Value>,
+    /// Whether `/swarm run` began it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_job: bool,
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]

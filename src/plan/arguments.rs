@@ -69,6 +69,9 @@ pub struct Arguments {
     /// Return at once. The result reaches you by itself when the run ends.
     #[serde(default)]
     pub run_in_background: bool,
+    /// The arguments under their proper names.
+    #[serde(skip)]
+    pub given: serde_json::Map<String, Value>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
@@ -167,6 +170,7 @@ pub struct Needs {
 impl Arguments {
     pub fn read(value: Value, notes: &mut Vec<String>) -> Result<Self, CallError> {
         let mut given = repair::repair(value, PARAMETERS, notes)?;
+        let as_given = given.clone();
         for list in ["items", "angles", "tasks"] {
             if let Some(Value::Array(items)) = given.get_mut(list) {
                 repair_items(items, notes)?;
@@ -180,7 +184,7 @@ impl Arguments {
         if let Some(agents) = given.get_mut("resume_agent_ids") {
             repair_agents(agents, notes);
         }
-        let arguments: Self = repair::typed(given)?;
+        let arguments = Self { given: as_given, ..repair::typed(given)? };
         match &arguments.resume_run {
             Some(run) if !is_run_id(run) => Err(CallError::UnknownRun(run.clone())),
             _ => Ok(arguments),

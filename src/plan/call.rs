@@ -17,6 +17,9 @@ pub struct Call {
     /// With `resume_run`: runs only these of its unfinished tasks. The GUI uses it to retry rows.
     #[serde(default)]
     pub only: Option<Vec<usize>>,
+    /// Whether the user made the call, with `/swarm run`.
+    #[serde(default)]
+    pub is_job: bool,
     /// What `items_glob` matched, sorted.
     #[serde(default)]
     pub globbed: Vec<String>,

@@ -10,6 +10,11 @@ use super::table::MAX_BYTES;
 pub enum HostError {
     #[error("The run {0} is still in progress. Read it with swarm_results, and resume it only if it stops short.")]
     RunBusy(String),
+    #[error(
+        "Unknown run {run:?} in this workspace. It ran in {workspace}, whose runs are stored in {folder}. Tell the user: \
+         if that workspace was renamed to this one, moving the run's folder into {here} brings it back."
+    )]
+    RunElsewhere { run: String, workspace: String, folder: String, here: String },
     #[error("Nothing was started, because runs cannot be stored in {folder}: {problem}")]
     Unstorable { folder: String, problem: String },
     #[error("The team's journal cannot be written: {0}. Tell the user.")]

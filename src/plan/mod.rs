@@ -6,6 +6,7 @@ mod error;
 mod field;
 mod host_error;
 mod items;
+pub mod job;
 mod kinds;
 mod models;
 mod output;

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
+use crate::journal::Run;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Format {
     Csv,
@@ -22,11 +24,14 @@ impl Format {
 }
 
 /// A file that the run must be able to write.
-#[derive(Debug, Deserialize, Serialize, Tsify)]
+#[derive(Debug, Default, Deserialize, Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
 pub struct Output {
     pub path: String,
-    /// The SHA-256 of each content that it may overwrite there.
+    /// The SHA-256 of each content that it may overwrite there. The host adds that of an earlier run's file.
     pub own: Vec<String>,
+    /// The user named the file in a job, which has yet to write it.
+    pub replaces_any: bool,
 }
 
 /// What the host found at an output's path.
@@ -36,12 +41,19 @@ pub struct Place {
     pub is_outside: bool,
     pub is_read_only: bool,
     pub is_taken: bool,
-    /// Of the file that is there. It is needed only where the run has written one.
+    /// The run's items come from there.
+    pub is_input: bool,
+    /// Of the file that is there, unless it is none that a run could have written.
     #[serde(default)]
     pub sha256: Option<String>,
 }
 
 impl Output {
+    pub fn of(run: &Run, path: String) -> Self {
+        let is_the_jobs = run.plan.is_job && run.plan.arguments.get("output_file").is_some_and(|named| *named == path);
+        Self { path, own: run.outputs.clone(), replaces_any: is_the_jobs && run.outputs.is_empty() }
+    }
+
     /// Why it may not be written there.
     pub fn refusal(&self, place: &Place) -> Option<String> {
         let path = &self.path;
@@ -49,8 +61,10 @@ impl Output {
         match &place.sha256 {
             _ if place.is_outside => Some(format!("output_file {path} is outside the workspace. Name one inside.")),
             _ if place.is_read_only => Some("This session is read-only, so leave out output_file.".into()),
-            Some(found) => (!self.own.contains(found)).then(|| exists(" and was changed")),
-            None => place.is_taken.then(|| exists("")),
+            _ if place.is_input => Some(format!("output_file {path} is also the items_file. Name another file.")),
+            Some(found) if self.replaces_any || self.own.contains(found) => None,
+            Some(_) if !self.own.is_empty() => Some(exists(" and was changed")),
+            _ => place.is_taken.then(|| exists(" but is not as a run left it")),
         }
     }
 }

@@ -23,8 +23,8 @@ pub struct Preflight {
 #[derive(Debug, Serialize, Tsify)]
 #[serde(rename_all = "camelCase")]
 pub enum Check {
-    /// This file may be written.
-    Output(Output),
+    /// The output file may be written.
+    Output {},
     /// The workspace is in a git repository, and the session may write to it.
     Repository {},
     /// Answered by [`require_consent`].
@@ -33,8 +33,8 @@ pub enum Check {
 
 pub fn preflight(prepared: &Prepared, call: &Call, settings: &Settings) -> Preflight {
     let run = &prepared.run;
-    let output = || prepared.output_file.clone().map(|path| Output { path, own: run.outputs.clone() });
-    let mut checks: Vec<Check> = output().map(Check::Output).into_iter().collect();
+    let output = prepared.output_file.clone().map(|path| Output::of(run, path));
+    let mut checks: Vec<Check> = output.iter().map(|_| Check::Output {}).collect();
     if run.rows().any(|(index, ..)| run.worktree(index).is_some()) {
         checks.push(Check::Repository {});
     }
@@ -47,7 +47,7 @@ pub fn preflight(prepared: &Prepared, call: &Call, settings: &Settings) -> Prefl
         );
         checks.push(Check::Consent { question: Question::with_labels(text, [YES, NO]), tasks });
     }
-    Preflight { checks, output: output(), in_background: prepared.in_background }
+    Preflight { checks, output, in_background: prepared.in_background }
 }
 
 /// A large run starts only on the user's yes, or where there is no user to ask.

@@ -66,8 +66,9 @@ pub fn prepare(
         return Err(CallError::OutputFormat(name.clone()));
     }
     let is_new = arguments.resume_run.is_none();
-    // A worker's batch must end within the worker's life, so only a lead's can go to the background.
-    let in_background = arguments.run_in_background && call.caller.depth == 0;
+    // A worker's batch must end within the worker's life, so only a lead's can go to the background. A job's
+    // result would wake the lead's model there.
+    let in_background = arguments.run_in_background && call.caller.depth == 0 && !call.is_job;
     let prepared = Prepared { run, is_new, model, budget, output_file, notes, only: call.only.clone(), in_background };
     for kind in prepared.kinds() {
         budget.map_or(Ok(()), |_| require_countable(kind, call))?;
@@ -120,6 +121,8 @@ pub(super) fn blank(description: &str, first: Stage, call: &Call) -> Plan {
         follows_lead: false,
         synthesis: None,
         tasks: Vec::new(),
+        arguments: serde_json::Map::new(),
+        is_job: call.is_job,
     }
 }
 
@@ -188,6 +191,7 @@ fn new_run(
     }
     (plan.objective, plan.follows_lead) = (arguments.objective.clone(), models.follows_lead(&first.kind));
     (plan.columns, plan.is_isolated) = (items.columns, arguments.isolation.is_some());
+    plan.arguments = arguments.given.clone();
     Ok((Run::new(plan), model))
 }
 

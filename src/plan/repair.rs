@@ -135,7 +135,7 @@ pub fn is_empty(value: &Value) -> bool {
     }
 }
 
-fn loosely(name: &str) -> String {
+pub(super) fn loosely(name: &str) -> String {
     name.to_lowercase().replace(['_', '-', ' '], "")
 }
 

@@ -4,14 +4,33 @@ use serde::Serialize;
 use tsify::Tsify;
 
 use super::surface::worded;
+use crate::plan::job::Syntax;
+use crate::types::is_run_id;
 use crate::types::settings::Settings;
 
+const DAYS_KEPT: u32 = 30;
+
+/// A new command is a variant here, a form in [`parse`], and a case in `pkg-js/commands/perform.ts`.
 #[derive(Debug, PartialEq, Serialize, Tsify)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", tag = "name")]
 pub enum Command {
     Status,
     On,
     Off,
+    Run {
+        file: String,
+    },
+    Resume {
+        run: String,
+    },
+    Save {
+        run: String,
+        file: String,
+    },
+    Clean {
+        days: u32,
+    },
+    /// Anything else. It is the only one that the lead's model answers.
     Task,
 }
 
@@ -21,12 +40,38 @@ pub fn parse(line: &str, settings: &Settings) -> Option<Command> {
     if rest.starts_with(|c: char| !c.is_whitespace()) {
         return None;
     }
-    Some(match rest.trim().to_lowercase().as_str() {
-        "" | "status" => Command::Status,
-        "on" => Command::On,
-        "off" => Command::Off,
+    let words = words(rest);
+    let Some((verb, arguments)) = words.split_first() else { return Some(Command::Status) };
+    Some(match (verb.to_lowercase().as_str(), arguments) {
+        ("status", []) => Command::Status,
+        ("on", []) => Command::On,
+        ("off", []) => Command::Off,
+        ("run", &[file]) if Syntax::of(file).is_some() => Command::Run { file: file.into() },
+        ("resume", &[run]) if is_run_id(run) => Command::Resume { run: run.into() },
+        ("save", &[run, file]) if is_run_id(run) && Syntax::of(file).is_some() => {
+            Command::Save { run: run.into(), file: file.into() }
+        }
+        ("clean", []) => Command::Clean { days: DAYS_KEPT },
+        ("clean", &[days]) if let Ok(days) = days.parse() => Command::Clean { days },
         _ => Command::Task,
     })
+}
+
+/// Quotes hold a word together. The GUI puts `@` before a file that was picked from its list.
+fn words(mut rest: &str) -> Vec<&str> {
+    let mut words = Vec::new();
+    loop {
+        rest = rest.trim_start();
+        rest = rest.strip_prefix('@').unwrap_or(rest);
+        if rest.is_empty() {
+            return words;
+        }
+        let quotes = [('"', '"'), ('\'', '\''), ('“', '”')];
+        let quoted = quotes.iter().find_map(|&(open, close)| rest.strip_prefix(open)?.split_once(close));
+        let (word, after) = quoted.or_else(|| rest.split_once(char::is_whitespace)).unwrap_or((rest, ""));
+        words.push(word);
+        rest = after;
+    }
 }
 
 /// `lines` are all that the user has typed in the session, oldest first.
@@ -48,17 +93,8 @@ pub fn instruction(lines: &[String], told: Option<&str>, settings: &Settings) ->
     }
 }
 
-/// Where DSH runs no commands, the line reaches the model, which must pass the reply on.
-pub fn relay(reply: &str) -> String {
-    format!("That command has run. Show the user its output, and do nothing else:\n{reply}")
-}
-
-/// The command's own reply. The status is made from the stored runs instead.
-pub fn reply(command: &Command) -> Option<&'static str> {
-    match command {
-        Command::On => Some("Swarm mode is on for this session."),
-        Command::Off => Some("Swarm mode is off."),
-        Command::Task => Some("Running this task in swarm mode."),
-        Command::Status => None,
-    }
+/// The reasoning before the call that a command makes in the lead's place. A provider in thinking mode may refuse a
+/// history in which a tool call has none.
+pub fn thought(line: &str) -> String {
+    format!("The user typed {}, so the swarm plugin makes this call.", line.trim())
 }

@@ -31,7 +31,10 @@ pub fn surface(settings: &Settings) -> Option<Surface> {
         batch_tool: described(&settings.tool_name, include_str!("messages/batch.md")),
         results_tool: described(RESULTS_TOOL, include_str!("messages/results.md")),
         teams: settings.teams,
-        command: settings.command_name.as_ref().map(|name| described(name, "Run a task with parallel subagents")),
+        command: settings
+            .command_name
+            .as_ref()
+            .map(|name| described(name, "Run a task or a job file with parallel subagents")),
         announcement: settings.announce_to_agent.then(|| worded(include_str!("messages/announcement.md"), settings)),
     })
 }

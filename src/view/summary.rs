@@ -3,6 +3,7 @@
 use serde::Serialize;
 use tsify::Tsify;
 
+use super::meter::remaining;
 use super::{Bound, CARD_CALL, Holder, Progress, State};
 use crate::journal::{Pause, Status};
 use crate::text::report::row::{overlaps, synthesis};
@@ -119,24 +120,8 @@ impl Progress {
         }
     }
 
-    /// Counts steps (requests and endings) rather than tasks, so that a hundred workers that are all nearly done do
-    /// not look like a hundred still to do.
     fn remaining(&self, now: Millis) -> Option<Millis> {
-        const PARTS: u64 = 100;
-        let (mut completed, mut steps) = (0, 0);
-        for task in self.run.tasks.iter().filter(|task| task.is_completed()) {
-            (completed, steps) = (completed + 1, steps + u64::from(task.requests) + 1);
-        }
-        let per_task = (steps * PARTS).checked_div(completed)?;
-        let mut left = 0;
-        for (index, _, task) in self.run.rows() {
-            left += match self.state(index, task) {
-                State::Queued => per_task,
-                State::Running | State::Waiting => per_task.saturating_sub(u64::from(task.requests) * PARTS).max(PARTS),
-                _ => 0,
-            };
-        }
         let (opened, done) = self.pace;
-        (left * self.elapsed(now).saturating_sub(opened)).checked_div(done * PARTS)
+        remaining(&self.run, self.elapsed(now).saturating_sub(opened), done)
     }
 }

@@ -7,6 +7,7 @@ mod engine;
 mod flow;
 mod gui;
 mod inputs;
+mod jobs;
 mod log;
 mod stored;
 mod surface;

@@ -13,7 +13,6 @@ use crate::edits;
 use crate::journal::{self, Edits, Entry, Fact, File, Reader, Run, Span, Unreadable};
 use crate::plan::query::Query;
 use crate::plan::{CallError, Format};
-use crate::text::command;
 use crate::text::report::{self, Files};
 use crate::types::Millis;
 use crate::view::{self, Outline};
@@ -216,12 +215,6 @@ impl ResultsCall {
 #[wasm_bindgen(js_name = runsInStatus)]
 pub fn runs_in_status() -> usize {
     report::RUNS_IN_STATUS
-}
-
-/// `lines` are the commands that the user has typed in the session.
-#[wasm_bindgen(js_name = statusText)]
-pub fn status_text(engine: &Engine, lines: Vec<String>, runs: Vec<StoredRun>, total: usize, folder: &str) -> String {
-    with_all(&runs, |runs| report::status_text(command::is_on(&lines, engine.settings()), runs, total, folder))
 }
 
 fn with_all<T>(runs: &[StoredRun], read: impl FnOnce(&[report::Stored]) -> T) -> T {

@@ -6,6 +6,7 @@ use wasm_bindgen::prelude::*;
 use super::engine::Engine;
 use super::{from_js, typed};
 use crate::text::command::{self, Command};
+use crate::text::reply::Reply;
 use crate::text::surface::{self, Surface};
 use crate::types::settings::Settings;
 
@@ -22,14 +23,21 @@ pub fn parse_command(engine: &Engine, line: &str) -> Result<Option<Ts<Command>>,
     command::parse(line, engine.settings()).as_ref().map(typed).transpose()
 }
 
-#[wasm_bindgen(js_name = commandReply)]
-pub fn command_reply(engine: &Engine, line: &str) -> Option<String> {
-    command::reply(&command::parse(line, engine.settings())?).map(Into::into)
+/// The words for the user.
+#[wasm_bindgen(js_name = replyText)]
+pub fn reply_text(engine: &Engine, reply: Ts<Reply>) -> Result<String, JsError> {
+    Ok(reply.to_rust()?.text(engine.settings()))
 }
 
-#[wasm_bindgen]
-pub fn relay(reply: &str) -> String {
-    command::relay(reply)
+#[wasm_bindgen(js_name = commandThought)]
+pub fn command_thought(line: &str) -> String {
+    command::thought(line)
+}
+
+/// `lines` are the commands that the user has typed in the session.
+#[wasm_bindgen(js_name = isModeOn)]
+pub fn is_mode_on(engine: &Engine, lines: Vec<String>) -> bool {
+    command::is_on(&lines, engine.settings())
 }
 
 #[wasm_bindgen(js_name = modeInstruction)]

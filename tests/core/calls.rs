@@ -185,11 +185,12 @@ fn a_large_run_starts_only_on_a_yes_or_without_a_user() {
 
 #[test]
 fn an_output_file_replaces_only_what_the_run_wrote() {
-    let output = Output { path: "out.csv".into(), own: vec!["ours".into()] };
+    let output = Output { path: "out.csv".into(), own: vec!["ours".into()], ..Output::default() };
     let holding = |sha256: Option<&str>| Place { is_taken: true, sha256: sha256.map(Into::into), ..Place::default() };
     assert_eq!([output.refusal(&Place::default()), output.refusal(&holding(Some("ours")))], [None, None]);
     let refused = [
-        (holding(None), "exists, and"),
+        (holding(None), "not as a run left it"),
+        (Place { is_input: true, ..holding(Some("ours")) }, "also the items_file"),
         (holding(Some("edited")), "was changed"),
         (Place { is_read_only: true, ..holding(Some("ours")) }, "read-only"),
         (Place { is_outside: true, ..Place::default() }, "outside the workspace"),

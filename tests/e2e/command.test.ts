@@ -21,8 +21,11 @@ describe.each(hosts)('/swarm on DSH $version', (host) => {
     const { run } = lastResult(dsh)
 
     dsh.model.script = () => 'Shown'
-    await dsh.run('/swarm')
-    expect(news(dsh)).toContain(`${run.id}  finished  A test (completed: 2)`)
+    const requests = dsh.model.log.length
+    const { stdout, code } = await dsh.run('/swarm')
+    expect(stdout).toContain(`${run.id}  finished  A test (completed: 2)`)
+    expect(stdout).toMatch(/Stored runs use \d+\.\d kB in /)
+    expect([code, dsh.model.log.length]).toEqual([0, requests])
     await dsh.run('/swarming about')
     expect(news(dsh)).toBe('/swarming about')
   })

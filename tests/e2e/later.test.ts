@@ -9,13 +9,11 @@ import {
   hosts,
   isLead,
   lead,
-  leadLog,
   leadSaw,
   never,
   parseEnvelope,
   promptsOf,
   roleOf,
-  taskOf,
   together,
   toolResultsOf,
   web,
@@ -144,9 +142,7 @@ describe.each(hosts.filter(({ name }) => name === '0.2'))('DSH $version, reshape
     expect(types).toContain('cannot take a worker out of code mode')
     expect(workerLog(dsh.model).map(({ request }) => itemOf(request))).toEqual(['plain'])
 
-    dsh.model.script = () => 'Shown'
-    await dsh.run('/swarm')
-    expect(taskOf(leadLog(dsh.model).at(-1).request)).toContain('cannot take a worker out of code mode')
+    expect((await dsh.run('/swarm')).stdout).toContain('cannot take a worker out of code mode')
 
     dsh.write(nativeRegistry)
     dsh.model.script = lead([inProgram(typed('explore', 'plain'))], answer)

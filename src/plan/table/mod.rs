@@ -4,6 +4,8 @@ mod decode;
 mod delimited;
 mod json;
 
+pub use decode::decode;
+
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -89,7 +91,7 @@ pub enum Problem {
 }
 
 pub fn read(name: &str, file: &ItemFile, wanted: Wanted) -> Result<Table, Problem> {
-    let (text, encoding) = decode::decode(file)?;
+    let (text, encoding) = decode(file)?;
     let text = unfenced(text.trim_start_matches('\u{feff}'));
     let table = match name.rsplit_once('.').map(|(_, extension)| extension.to_lowercase()).as_deref() {
         Some("json") => json::read(text, false, wanted),

@@ -36,7 +36,7 @@ pub enum Saved {
 }
 
 impl Saved {
-    fn split(&self) -> (Option<&str>, Option<String>) {
+    pub(super) fn split(&self) -> (Option<&str>, Option<String>) {
         match self {
             Self::At(path) => (Some(path), None),
             Self::Failed(why) => (None, Some(shorten(why, 200))),

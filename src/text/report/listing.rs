@@ -5,8 +5,8 @@ use crate::journal::{Run, Status, Unreadable};
 use crate::text::report::row;
 use crate::text::room::Scale;
 use crate::text::xml::{self, Tag};
+use crate::types::RESULTS_TOOL;
 use crate::types::settings::Settings;
-use crate::types::{RESULTS_TOOL, shorten};
 
 pub const RUNS_PER_PAGE: usize = 20;
 pub const RUNS_IN_STATUS: usize = 10;
@@ -35,29 +35,6 @@ pub fn listing(runs: &[Stored], first: usize, total: usize, folder: &str, settin
     }
     text.extend((next < total).then(|| next_page(&next.to_string())));
     xml::envelope("agent_swarm_runs", &text)
-}
-
-/// What `/swarm` shows to the user.
-pub fn status_text(is_on: bool, runs: &[Stored], total: usize, folder: &str) -> String {
-    let mut lines = vec![format!("Swarm mode is {}.", if is_on { "on" } else { "off" })];
-    lines.extend(runs.iter().map(|(id, run)| match run {
-        Ok(run) => {
-            let reason = if let Status::Paused(pause) = &run.status { format!(" {pause}") } else { String::new() };
-            format!(
-                "{id}  {}  {} ({}){reason}",
-                run.status.name(),
-                shorten(&run.plan.description, 60),
-                row::summary(run)
-            )
-        }
-        Err(problem) => format!("{id}  unreadable: {problem}"),
-    }));
-    lines.extend((total > runs.len()).then(|| format!("… and {} older runs.", total - runs.len())));
-    lines.push(match total {
-        0 => "No runs in this workspace yet.".into(),
-        _ => format!("Runs are stored in {folder}. Delete a run's folder to remove it."),
-    });
-    lines.join("\n")
 }
 
 /// For a lead whose run the user has reopened without it.

@@ -3,6 +3,7 @@
 mod digest;
 mod export;
 mod listing;
+mod outcome;
 mod output;
 mod page;
 mod results;
@@ -12,7 +13,8 @@ use std::borrow::Cow;
 
 pub use digest::{Files, Saved, digest, receipt};
 pub use export::Export;
-pub use listing::{RUNS_IN_STATUS, RUNS_PER_PAGE, Stored, card_notice, interruption_notice, listing, status_text};
+pub use listing::{RUNS_IN_STATUS, RUNS_PER_PAGE, Stored, card_notice, interruption_notice, listing};
+pub use outcome::{JobOutcome, outcome};
 pub use output::Fields;
 pub use page::page;
 

@@ -1,0 +1,109 @@
+use super::{Reply, RunEntry, RunLine, argument, scaled, size};
+use crate::journal::Status;
+use crate::plan::job;
+use crate::types::{Millis, shorten};
+
+/// `swarm` is the command as the user types it.
+pub fn word(reply: &Reply, swarm: &str) -> String {
+    match reply {
+        Reply::ModeOn => "Swarm mode is on for this session.".into(),
+        Reply::ModeOff => "Swarm mode is off.".into(),
+        Reply::TaskStarted => "Running this task in swarm mode.".into(),
+        Reply::Status { is_on, runs, total, folder, bytes } => {
+            let mut lines = vec![format!("Swarm mode is {}.", if *is_on { "on" } else { "off" })];
+            lines.extend(runs.iter().map(|entry| match entry {
+                RunEntry::Run(run) => run_line(run),
+                RunEntry::Unreadable { id, problem } => format!("{id}  unreadable: {problem}"),
+            }));
+            lines.extend((*total > runs.len()).then(|| format!("… and {} more.", runs_of(total - runs.len()))));
+            lines.extend((*total == 0).then(|| "No runs in this workspace yet.".into()));
+            let stored = format!("Stored runs use {} in {folder}. {swarm} clean removes old ones.", size(*bytes));
+            lines.extend((*bytes > 0).then_some(stored));
+            lines.join("\n")
+        }
+
+        Reply::JobStarted => "Running the job.".into(),
+        Reply::Opened { run } => format!("Started {run}."),
+        Reply::Progress { total, done, failed, running, waiting, tokens, left } => format!(
+            "{done}/{total} done, {failed} failed, {running} running, {waiting} waiting, {} tokens{}",
+            scaled(*tokens, "", ""),
+            left.map(|left| format!(", about {} left", duration(left))).unwrap_or_default()
+        ),
+        Reply::Stopping => "Stopping, and saving the finished answers. Interrupt again to quit at once.".into(),
+        Reply::StoppedBeforeStart => "The job was stopped before it began. Nothing ran.".into(),
+        Reply::Ended { run, failure, file, unwritten, can_resume } => {
+            let lines = [
+                Some(run_line(run)),
+                failure
+                    .as_ref()
+                    .map(|it| format!("The first failure is {}: {}", it.item, shorten(&it.cause.to_string(), 300))),
+                unwritten.as_ref().map(|why| format!("A file could not be written: {why}")),
+                file.as_ref().map(|file| format!("The answers are in {file}")),
+                can_resume.then(|| format!("To run the rest: {swarm} resume {}", run.id)),
+            ];
+            lines.into_iter().flatten().collect::<Vec<_>>().join("\n")
+        }
+        Reply::Mistake { file, line: Some(line), cause } => format!("{file}, line {line}: {cause}"),
+        Reply::Mistake { file, line: None, cause } => format!("{file}: {cause}"),
+        Reply::NoJobFile { file, cwd } => format!("There is no job file {file}. Paths start at {cwd}."),
+        Reply::JobTooLarge { file } => {
+            format!(
+                "{file} is over the limit of {} for a job. Move its items to an items_file.",
+                size(job::MAX_BYTES as u64)
+            )
+        }
+        Reply::NotAJob { file, line } => {
+            format!("{file}, line {line}: A job is one set of parameters, such as description and prompt_template.")
+        }
+        Reply::BarePlaceholder { file, line } => {
+            format!(
+                "{file}, line {line}: YAML reads a text that begins with {{{{ as a mapping. Put the text in quotes."
+            )
+        }
+
+        Reply::UnknownRun { run } => format!("This workspace has no run {run}. {swarm} lists its runs."),
+        Reply::RunElsewhere { run, workspace, folder, here } => format!(
+            "{run} ran in {workspace}, whose runs are stored in {folder}. If that workspace was renamed to this one, \
+             move the run's folder into {here}."
+        ),
+
+        Reply::Saved { run, file } => format!("Saved {run} as a job. To run it: {swarm} run {}", argument(file)),
+        Reply::Unsavable { run } => {
+            format!(
+                "{run} cannot be a job: it only continued earlier workers, or does not name the table that it read."
+            )
+        }
+        Reply::FileExists { file } => format!("{file} exists already. Name a new file."),
+        Reply::OutsideWorkspace { file } => format!("{file} is outside the workspace. Name a file inside it."),
+        Reply::ReadOnly => "This session is read-only, so nothing was written.".into(),
+
+        Reply::Cleaned { removed, bytes, days, unapplied } => {
+            let age = format!("older than {days} {}", if *days == 1 { "day" } else { "days" });
+            let kept = (*unapplied > 0).then(|| format!(" Kept {} with unapplied edits.", runs_of(*unapplied)));
+            format!("Removed {} {age}, and freed {}.{}", runs_of(*removed), size(*bytes), kept.unwrap_or_default())
+        }
+    }
+}
+
+fn runs_of(count: usize) -> String {
+    format!("{count} {}", if count == 1 { "run" } else { "runs" })
+}
+
+fn run_line(run: &RunLine) -> String {
+    let rest = [("failed", run.failed), ("aborted", run.aborted), ("open", run.open), ("not applied", run.not_applied)];
+    let rest: String = rest.iter().filter(|(_, n)| *n > 0).map(|(name, n)| format!(", {name}: {n}")).collect();
+    let reason = if let Status::Paused(pause) = &run.status {
+        format!(" {}", shorten(&pause.to_string(), 400))
+    } else {
+        String::new()
+    };
+    format!("{}  {}  {} (completed: {}{rest}){reason}", run.id, run.status.name(), run.description, run.completed)
+}
+
+fn duration(ms: Millis) -> String {
+    match ms.div_ceil(1000).max(1) {
+        seconds @ ..90 => format!("{seconds} s"),
+        seconds @ ..5400 => format!("{} min", (seconds + 30) / 60),
+        seconds => format!("{} h {} min", seconds / 3600, seconds % 3600 / 60),
+    }
+}

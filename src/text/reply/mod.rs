@@ -1,0 +1,177 @@
+//! What `/swarm` tells the user. A reply is data, and each language has a file that words it. No model is meant to
+//! read these.
+
+mod english;
+
+use serde::{Deserialize, Serialize};
+use tsify::Tsify;
+
+use crate::journal::{Cause, Run, Status};
+use crate::types::settings::Settings;
+use crate::types::{Millis, shorten};
+
+#[derive(Debug, Deserialize, Serialize, Tsify)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Reply {
+    ModeOn,
+    ModeOff,
+    TaskStarted,
+    Status {
+        is_on: bool,
+        runs: Vec<RunEntry>,
+        total: usize,
+        folder: String,
+        bytes: u64,
+    },
+
+    JobStarted,
+    /// In a terminal or a log, once the run has its id.
+    Opened {
+        run: String,
+    },
+    Progress {
+        total: usize,
+        done: usize,
+        failed: usize,
+        running: usize,
+        waiting: usize,
+        tokens: u64,
+        #[tsify(optional)]
+        left: Option<Millis>,
+    },
+    Stopping,
+    StoppedBeforeStart,
+    Ended {
+        run: RunLine,
+        #[tsify(optional)]
+        failure: Option<FailedTask>,
+        #[tsify(optional)]
+        file: Option<String>,
+        /// Why a file is missing.
+        #[tsify(optional)]
+        unwritten: Option<String>,
+        can_resume: bool,
+    },
+    /// `cause` is a parser's words, or the tool's refusal.
+    Mistake {
+        file: String,
+        #[tsify(optional)]
+        line: Option<usize>,
+        cause: String,
+    },
+    NoJobFile {
+        file: String,
+        cwd: String,
+    },
+    JobTooLarge {
+        file: String,
+    },
+    NotAJob {
+        file: String,
+        line: usize,
+    },
+    BarePlaceholder {
+        file: String,
+        line: usize,
+    },
+
+    UnknownRun {
+        run: String,
+    },
+    RunElsewhere {
+        run: String,
+        workspace: String,
+        folder: String,
+        here: String,
+    },
+
+    Saved {
+        run: String,
+        file: String,
+    },
+    Unsavable {
+        run: String,
+    },
+    FileExists {
+        file: String,
+    },
+    OutsideWorkspace {
+        file: String,
+    },
+    ReadOnly,
+
+    Cleaned {
+        removed: usize,
+        bytes: u64,
+        days: u32,
+        unapplied: usize,
+    },
+}
+
+#[derive(Debug, Deserialize, Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub enum RunEntry {
+    Run(RunLine),
+    Unreadable { id: String, problem: String },
+}
+
+#[derive(Debug, Deserialize, Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub struct RunLine {
+    pub id: String,
+    pub description: String,
+    #[tsify(type = "unknown")]
+    pub status: Status,
+    pub completed: usize,
+    pub failed: usize,
+    pub aborted: usize,
+    pub open: usize,
+    pub not_applied: usize,
+}
+
+#[derive(Debug, Deserialize, Serialize, Tsify)]
+pub struct FailedTask {
+    pub item: String,
+    #[tsify(type = "unknown")]
+    pub cause: Cause,
+}
+
+impl RunLine {
+    pub fn of(run: &Run) -> Self {
+        let counts = run.counts();
+        Self {
+            id: run.plan.id.clone(),
+            description: shorten(&run.plan.description, 60),
+            status: run.status.clone(),
+            completed: counts.completed,
+            failed: counts.failed,
+            aborted: counts.aborted,
+            open: counts.open,
+            not_applied: run.not_applied(),
+        }
+    }
+}
+
+impl Reply {
+    pub fn text(&self, settings: &Settings) -> String {
+        english::word(self, &format!("/{}", settings.command_name.as_deref().unwrap_or("swarm")))
+    }
+}
+
+/// As a command takes it.
+fn argument(file: &str) -> String {
+    if file.contains(char::is_whitespace) { format!("\"{file}\"") } else { file.into() }
+}
+
+/// With one decimal, and `k`, `M` or `G` between the `gap` and the `unit`.
+fn scaled(amount: u64, gap: &str, unit: &str) -> String {
+    let steps = [(1_000_000_000, "G"), (1_000_000, "M"), (1000, "k")];
+    match steps.into_iter().find(|(size, _)| amount >= *size) {
+        Some((size, prefix)) => format!("{}.{}{gap}{prefix}{unit}", amount / size, amount % size * 10 / size),
+        None => format!("{amount}{gap}{unit}"),
+    }
+}
+
+fn size(bytes: u64) -> String {
+    scaled(bytes, " ", "B")
+}
