@@ -10,6 +10,8 @@ import { wake } from './teams/mail.ts'
 import { Teams } from './teams/teams.ts'
 import { Tickets } from './tickets.ts'
 import { noteChangedFiles } from './workers/changes.ts'
+import { checkAnswer, checkRows } from './workers/checks.ts'
+import { DirectWorkers } from './workers/direct.ts'
 import { Requests } from './workers/requests.ts'
 import { queueShellCommands } from './workers/shell.ts'
 import { Workers } from './workers/workers.ts'
@@ -43,6 +45,7 @@ export class Swarm {
     const teams = new Teams(ctx, this, tickets)
     const workers = new Workers(ctx, core, runs, teams, this.isolation)
     const requests = new Requests(ctx, core, tickets, workers)
+    const direct = new DirectWorkers(core, requests)
     const callbacks: ConstructorParameters<typeof Core>[1] = {
       append: (effect) => runs.append(effect),
       closed: ({ run }) =>
@@ -52,10 +55,16 @@ export class Swarm {
         this.#sharedTree.workerStarting(effect)
         workers.start(effect)
       },
+      request: (effect) => void direct.request(effect),
       // Stopping or waking an agent runs DSH's listeners, ours among them, which must not find the core in mid-call.
-      stop: (effect) => queueMicrotask(() => workers.stop(effect)),
+      stop: (effect) =>
+        queueMicrotask(() => {
+          workers.stop(effect)
+          direct.stop(effect)
+        }),
       cancel: (effect) => queueMicrotask(() => workers.cancel(effect)),
-      check: (effect) => void workers.check(effect),
+      check: (effect) => void checkAnswer(this.core, effect),
+      checkRows: (effect) => void checkRows(this.core, effect),
       collect: (effect) => void this.isolation.collect(effect),
       merge: (effect) => void this.isolation.merge(effect),
       admit: ({ ticket, lastTurn }) => tickets.admit(ticket, lastTurn),
@@ -71,6 +80,7 @@ export class Swarm {
       this.stores.forgetFolds()
       this.#sharedTree.abandon()
       workers.abandon()
+      direct.abandon()
       tickets.releaseAll()
       runs.abandon(cause)
       teams.abandon(cause)

@@ -111,6 +111,7 @@ export interface TokenUsage {
   outputTokens: number
   cacheReadTokens?: number
   cacheWriteTokens?: number
+  reasoningTokens?: number
 }
 
 export type Chunk =

@@ -21,6 +21,11 @@ interface Attempt {
   verdict?: Verdict
 }
 
+/** The characters of a response so far. */
+type Chars = Record<'text-delta' | 'reasoning-delta' | 'tool-call-delta', number>
+
+const sumOf = (chars: Chars) => chars['text-delta'] + chars['reasoning-delta'] + chars['tool-call-delta']
+
 export class Requests {
   readonly #ctx: Context
   readonly #llm
@@ -49,8 +54,7 @@ export class Requests {
       this.#ctx.on(
         'agent/request-error',
         async ({ agent }, next) => {
-          const verdict = this.#verdicts.get(agent.id)
-          this.#verdicts.delete(agent.id)
+          const verdict = this.takeVerdict(agent.id)
           if (verdict === 'retry') return { kind: 'retry' }
           return verdict === 'giveUp' ? undefined : next()
         },
@@ -72,15 +76,21 @@ export class Requests {
     if (attempt) attempt.verdict = verdict
   }
 
+  takeVerdict(agent: string) {
+    const verdict = this.#verdicts.get(agent)
+    this.#verdicts.delete(agent)
+    return verdict
+  }
+
   #intercept(request: LlmRequest, next: () => AsyncIterable<Chunk>) {
     const agent = request.sessionId
     if (!agent || this.#copies.has(request)) return next()
     const [isOurs, isIdle] = this.#core().ask((engine) => [engine.owns(agent), engine.isIdle()])
-    return isIdle && !isOurs ? next() : this.#stream(request, agent, isOurs ? undefined : next)
+    return isIdle && !isOurs ? next() : this.stream(request, agent, isOurs ? undefined : next)
   }
 
   /** An agent that is not ours gets its first attempt through `original`, exactly as without the plugin. */
-  async *#stream(request: LlmRequest, agent: string, original?: () => AsyncIterable<Chunk>): AsyncIterable<Chunk> {
+  async *stream(request: LlmRequest, agent: string, original?: () => AsyncIterable<Chunk>): AsyncIterable<Chunk> {
     const route = { provider: request.provider, model: request.model }
     const bytes = this.#core().ask((engine) => engine.isMetered(agent)) ? sizeOf(request) : 0
     this.#verdicts.delete(agent)
@@ -92,6 +102,7 @@ export class Requests {
       let end: RequestEnd = 'aborted'
       let usage: Usage | undefined
       let toolCalls = 0
+      const chars = { 'text-delta': 0, 'reasoning-delta': 0, 'tool-call-delta': 0 }
       this.#attempts.set(ticket, state)
       try {
         const made = { agent, route, attempt, bytes, isAuxiliary: Boolean(request.purpose) }
@@ -99,11 +110,11 @@ export class Requests {
           this.#core().send({ requestMade: { ticket, request: made } }),
         )
         request.signal?.throwIfAborted()
-        const observe = this.#observer(ticket, request)
+        const observe = this.#observer(ticket, request, chars)
         for await (const chunk of attempt === 0 && original
           ? original()
           : this.#send(lastTurn ? withoutTools(request, lastTurn) : request, state)) {
-          if (chunk.type === 'usage') usage = usageOf(chunk.usage)
+          if (chunk.type === 'usage') usage = usageOf(chunk.usage, chars)
           if (chunk.type === 'finish' || chunk.type === 'usage') {
             tail.push(chunk.type === 'finish' && state.cut ? stalled(state.cut, request) : chunk)
             continue
@@ -143,18 +154,18 @@ export class Requests {
     return this.#llm.stream(copy)
   }
 
-  #observer(ticket: TicketId, request: LlmRequest) {
+  #observer(ticket: TicketId, request: LlmRequest, chars: Chars) {
     const worker = request.purpose ? undefined : this.#workers.ofAgent(request.sessionId ?? '')
     this.#pulseMs ??= pulseMs()
     const pulse = this.#pulseMs
-    let [chars, text, reported] = [0, '', Number.NEGATIVE_INFINITY]
+    let [text, reported] = ['', Number.NEGATIVE_INFINITY]
     return (chunk: Chunk) => {
-      if ('text' in chunk) chars += chunk.text.length
-      if ('argumentsDelta' in chunk) chars += chunk.argumentsDelta?.length ?? 0
+      if ('text' in chunk) chars[chunk.type] += chunk.text.length
+      if ('argumentsDelta' in chunk) chars[chunk.type] += chunk.argumentsDelta?.length ?? 0
       if (worker && chunk.type === 'text-delta') worker.partial = text += chunk.text
       if (performance.now() - reported < pulse) return
       reported = performance.now()
-      this.#core().send({ requestStreaming: { ticket, chars } })
+      this.#core().send({ requestStreaming: { ticket, chars: sumOf(chars) } })
     }
   }
 }
@@ -166,11 +177,13 @@ const withoutTools = ({ tools: _, toolHistory: __, ...request }: LlmRequest, wor
 
 const sizeOf = ({ system, messages, tools }: LlmRequest) => Buffer.byteLength(JSON.stringify([system, messages, tools]))
 
-/** DSH counts cached input apart from the rest. */
-function usageOf({ inputTokens, outputTokens, cacheReadTokens = 0, cacheWriteTokens = 0 }: TokenUsage): Usage {
+/** DSH counts cached input apart from the rest. Thinking that the provider does not count is judged by its length. */
+function usageOf(usage: TokenUsage, chars: Chars): Usage {
+  const { inputTokens, outputTokens, cacheReadTokens = 0, cacheWriteTokens = 0, reasoningTokens } = usage
   const count = (tokens: number) => Math.max(0, Math.round(tokens) || 0)
   const input = count(inputTokens + cacheReadTokens + cacheWriteTokens)
-  return { input, cached: count(cacheReadTokens), output: count(outputTokens) }
+  const thinking = count(reasoningTokens ?? (outputTokens * chars['reasoning-delta']) / sumOf(chars))
+  return { input, cached: count(cacheReadTokens), output: count(outputTokens), thinking }
 }
 
 function stalled(message: string, { signal }: LlmRequest): Chunk {

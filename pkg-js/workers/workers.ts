@@ -140,11 +140,6 @@ export class Workers {
     await Promise.all(this.#lives)
   }
 
-  async check({ worker, schema, json }: Payload<'check'>) {
-    const problem = await import('../validator.ts').then(({ problemOf }) => problemOf(schema, json)).catch(describe)
-    this.#core().send({ checked: { worker, problem } })
-  }
-
   #isCurrent(worker: Worker) {
     return this.#byId.get(worker.start.worker) === worker
   }

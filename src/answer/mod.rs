@@ -3,6 +3,7 @@
 mod json;
 mod literal;
 mod markup;
+pub mod pack;
 mod reasoning;
 
 use serde_json::Value;

@@ -19,6 +19,9 @@ pub(super) enum Signal {
     /// A worker is stopping or gone, so nothing that it has under way may go on.
     WorkerReleased(WorkerId),
     WorkerEnded(WorkerId),
+    /// A direct request goes by this agent id, which the host knows nothing of, and then no longer does.
+    DirectBegan(WorkerId, String),
+    DirectEnded(String),
     /// Its requests, commands or nested runs have changed, so it may have begun or ceased to wait.
     WaitChanged(WorkerId),
     /// The host took a subagent of this run, or had no slot for one.

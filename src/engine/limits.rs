@@ -40,7 +40,9 @@ impl Limits<'_> {
         let places = self.runs.iter().map(|(_, run)| run.place());
         let nested = places.filter(|place| place.parent.is_some() && place.root_session == call.caller.root).count();
         match call.limits.children {
-            Some(slots) if nested + call.caller.depth as usize >= slots => Err(CallError::NoSlot(slots)),
+            Some(slots) if !prepared.run.plan.is_all_direct() && nested + call.caller.depth as usize >= slots => {
+                Err(CallError::NoSlot(slots))
+            }
             _ => Ok(()),
         }
     }
@@ -60,7 +62,7 @@ impl Limits<'_> {
     }
 
     fn check_room(&self, worker: WorkerId, tasks: usize) -> Result<(), CallError> {
-        let limit = self.settings.max_agents.count();
+        let limit = self.settings.agent_limit(false);
         let outermost = self.run_of(worker).and_then(|run| self.runs.lineage(run).last());
         let room = limit.saturating_sub(outermost.map_or(limit, |(_, run)| run.agents()));
         match room {

@@ -83,6 +83,10 @@ pub enum Event {
         worker: WorkerId,
         problem: Option<String>,
     },
+    RowsChecked {
+        worker: WorkerId,
+        fits: Vec<bool>,
+    },
     /// `path` is relative to the workspace.
     FileChanged {
         agent: String,
@@ -246,6 +250,14 @@ pub enum Effect {
         message: Option<String>,
     },
     Start(Start),
+    /// A direct request, which passes the gate as that agent's. Answered by [`Event::WorkerEnded`].
+    Request {
+        worker: WorkerId,
+        agent: String,
+        model: Model,
+        /// The user's and the model's in turn.
+        turns: Vec<String>,
+    },
     Stop {
         worker: WorkerId,
     },
@@ -254,6 +266,12 @@ pub enum Effect {
         worker: WorkerId,
         schema: String,
         json: String,
+    },
+    /// Answered by [`Event::RowsChecked`].
+    CheckRows {
+        worker: WorkerId,
+        schema: String,
+        answers: Vec<String>,
     },
     /// Save a task's edits as a patch and remove its worktree. Answered by [`Event::Collected`].
     Collect {

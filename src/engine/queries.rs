@@ -60,7 +60,11 @@ impl Engine {
 
     /// Each task of this run that has a worker, with what that worker is doing.
     pub fn activities(&self, run: RunHandle) -> Vec<(usize, Activity)> {
-        let mut all: Vec<_> = self.workers.of_run(run).map(|(id, worker)| (worker.task, self.activity(id))).collect();
+        let mut all = Vec::new();
+        for (id, worker) in self.workers.of_run(run) {
+            let activity = self.activity(id);
+            all.extend(worker.tasks().map(|task| (task, activity.clone())));
+        }
         all.sort_unstable_by_key(|(task, _)| *task);
         all
     }

@@ -1,9 +1,10 @@
 //! Which parts hear of each event and signal.
 
+use super::agents::Agents;
 use super::context::Signal;
 use super::edits::Merged;
-use super::requests::{Owner, Request};
-use super::runaways::Allowance;
+use super::requests::{Owner, Request, Requests};
+use super::runaways::{Allowance, Runaways};
 use super::workers::Stop;
 use super::{Activity, Control, Effect, Engine, Event, RequestEnd, RequestStart, RunHandle, TicketId, WorkerId};
 use crate::edits::shared;
@@ -32,17 +33,14 @@ impl Engine {
             Event::WorkerSaid { worker, text } => workers.said(cx, worker, &text),
             Event::WorkerEnded { worker, end } => workers.ended(cx, runs, worker, end),
             Event::Checked { worker, problem } => workers.checked(cx, runs, worker, problem),
+            Event::RowsChecked { worker, fits } => workers.end_rows(cx, runs, worker, &fits),
 
             Event::DescendantCreated { agent, parent } => {
                 if let Some(worker) = agents.add_descendant(agent, &parent).and_then(|worker| workers.get(worker)) {
                     runs.count_agents(worker.run, 1);
                 }
             }
-            Event::AgentDisposed { agent } => {
-                agents.remove(&agent);
-                runaways.forget_agent(&agent);
-                requests.forget_agent(&agent);
-            }
+            Event::AgentDisposed { agent } => forget(&agent, agents, runaways, requests),
             Event::ToolCalled { agent, name, arguments } => {
                 if let Some((id, worker)) = agents.worker_of(&agent).and_then(|id| Some((id, workers.get(id)?))) {
                     runaways.tool_called(&agent, &name, &arguments, worker.own_time(cx.now));
@@ -115,6 +113,8 @@ impl Engine {
                     runaways.forget_worker(worker);
                     scheduler.slot_freed(cx.now);
                 }
+                Signal::DirectBegan(worker, agent) => agents.add_worker(agent, worker, 0),
+                Signal::DirectEnded(agent) => forget(&agent, agents, runaways, requests),
                 Signal::WaitChanged(worker) => {
                     let is_queued = requests.has_waiting(worker) || commands.is_waiting(worker);
                     let is_at_work = requests.has_sent(worker) || commands.is_running(worker);
@@ -187,4 +187,10 @@ impl Engine {
         let worker = self.workers.active(id).filter(|worker| worker.agent() == Some(agent))?;
         self.runs.team(worker.run).map(|_| (worker.run, worker.task))
     }
+}
+
+fn forget(agent: &str, agents: &mut Agents, runaways: &mut Runaways, requests: &mut Requests) {
+    agents.remove(agent);
+    runaways.forget_agent(agent);
+    requests.forget_agent(agent);
 }

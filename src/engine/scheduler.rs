@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::context::Context;
 use super::requests::Requests;
-use super::runs::{ActiveRun, Runs};
+use super::runs::{ActiveRun, Line, Runs};
 use super::workers::{Worker, Workers};
 use super::{RunHandle, WorkerId};
 use crate::gate::Supply;
@@ -18,6 +18,9 @@ use crate::types::model::Route;
 const SLOW_START: Millis = 2_000;
 /// When DSH has no slot, we try again as one of our workers ends, or after this long.
 const HOST_FULL_RETRY: Millis = 1_000;
+
+/// Direct requests that the host sets up in one turn of its event loop, at about a millisecond each.
+const DIRECT_AT_ONCE: usize = 48;
 
 /// Starts share DSH's event loop with each other and with the workers under way. A few at first get their requests
 /// out soon and evenly; later it takes more to keep their share, since the run ends a task's length after the last.
@@ -65,14 +68,14 @@ struct Load<'a> {
 
 impl Scheduler {
     pub fn poll(&mut self, cx: &mut Context, runs: &mut Runs, workers: &mut Workers, requests: &mut Requests) {
-        while let Some((run, route, supply)) = self.next_start(cx, runs, workers, requests) {
-            if let Some(route) = &route {
+        while let Some((run, line, supply)) = self.next_start(cx, runs, workers, requests) {
+            if let Some(route) = &line.route {
                 requests.worker_started(cx, run, route, supply);
             }
-            if let Some(full) = self.host_full.get_mut(&run) {
+            if let Some(full) = self.host_full.get_mut(&run).filter(|_| !line.is_direct) {
                 full.retry_at = cx.now + HOST_FULL_RETRY;
             }
-            workers.start(cx, runs, run, route);
+            workers.start(cx, runs, run, line);
         }
     }
 
@@ -113,23 +116,24 @@ impl Scheduler {
         runs: &mut Runs,
         workers: &Workers,
         requests: &Requests,
-    ) -> Option<(RunHandle, Option<Route>, Supply)> {
+    ) -> Option<(RunHandle, Line, Supply)> {
         runs.iter().find(|(_, run)| run.has_startable())?;
         let load = Load::new(cx.now, runs, workers);
         let (mut candidates, mut notes) = (Vec::new(), Vec::new());
         for (id, run) in runs.iter() {
-            for (route, queue) in run.startable() {
+            for (line, queue) in run.startable() {
+                let route = &line.route;
                 let supply = load.supply(id, route, queue.len());
                 let has_room = route.as_ref().is_none_or(|route| requests.wants_worker(cx.now, id, route, supply));
-                let Some(wait) = self.wait(cx, runs, &load, (id, run), has_room) else {
+                let Some(wait) = self.wait(cx, runs, &load, (id, run), line, has_room) else {
                     let rank = (Reverse(run.place().lineage.len()), workers.count(id), queue.front().copied());
-                    candidates.push((rank, (id, route.clone(), supply)));
+                    candidates.push((rank, (id, line.clone(), supply)));
                     continue;
                 };
                 if wait != Wait::Starts && self.waits.insert(id, wait) != Some(wait) {
                     log::debug!("{}: {} tasks wait, because {wait}", run.state().plan.id, queue.len());
                 }
-                let slots = run.limits().children.filter(|slots| *slots < cx.settings.max_concurrent.count());
+                let slots = run.limits().children.filter(|slots| *slots < cx.settings.live_limit(false));
                 notes.extend(slots.filter(|_| wait == Wait::HostSlot).map(|slots| (id, slots)));
             }
         }
@@ -149,14 +153,22 @@ impl Scheduler {
         runs: &Runs,
         load: &Load,
         (id, run): (RunHandle, &ActiveRun),
+        &Line { is_direct, .. }: &Line,
         provider_has_room: bool,
     ) -> Option<Wait> {
-        let (workers, starting) = (load.workers, load.starting.len());
-        let in_tree = runs.iter().filter(|(_, other)| other.place().root_session == run.place().root_session);
-        let subagents: usize = in_tree.map(|(id, _)| workers.count(id)).sum();
-        if workers.len() - load.delegating.len() >= cx.settings.max_concurrent.count() {
+        let workers = load.workers;
+        let starting = load.starting.iter().filter(|worker| worker.is_direct() == is_direct).count();
+        let is_in_tree = |other| runs.get(other).is_some_and(|it| it.place().root_session == run.place().root_session);
+        let subagents = || workers.count_where(|other, line| !line.is_direct && is_in_tree(other));
+        let alike = workers.count_where(|_, line| line.is_direct == is_direct);
+        // A limit that the user has set is for all workers together. The defaults are one for each sort.
+        let live = match cx.settings.max_concurrent {
+            Some(_) => workers.len() - load.delegating.len(),
+            None => alike - if is_direct { 0 } else { load.delegating.len() },
+        };
+        if live >= cx.settings.live_limit(is_direct) {
             Some(Wait::MaxConcurrent)
-        } else if starting >= starts_at_once(workers.len() - starting) {
+        } else if starting >= if is_direct { DIRECT_AT_ONCE } else { starts_at_once(alike - starting) } {
             Some(Wait::Starts)
         } else if runs.is_suspended(id) {
             Some(Wait::Suspended)
@@ -164,8 +176,9 @@ impl Scheduler {
             Some(Wait::Provider)
         } else if workers.count(id) > 0 && !runs.budgets(id).all(|(_, budget)| budget.affords_task()) {
             Some(Wait::Budget)
-        } else if self.host_full.get(&id).is_some_and(|full| full.retry_at > cx.now)
-            || run.limits().children.is_some_and(|slots| subagents >= slots)
+        } else if !is_direct
+            && (self.host_full.get(&id).is_some_and(|full| full.retry_at > cx.now)
+                || run.limits().children.is_some_and(|slots| subagents() >= slots))
         {
             Some(Wait::HostSlot)
         } else {

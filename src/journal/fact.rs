@@ -44,6 +44,8 @@ pub enum Fact {
         model: Option<Model>,
         message: Option<String>,
     },
+    /// A direct request took these tasks. What it spends is recorded for the first, and shared among them.
+    Asked(Vec<usize>),
     /// A request by the task's worker or a descendant waited `waited` for admission, then took `took`.
     Spent {
         task: usize,

@@ -13,7 +13,7 @@ mod text;
 use serde::{Deserialize, Serialize};
 
 pub use fact::{Cause, Edits, Ending, Entry, Fact, Outcome, Pause, Status};
-pub use plan::{Access, Kind, Piece, Plan, Predecessor, Stage, Synthesis, TaskPlan};
+pub use plan::{Access, CONTINUE_PROMPT, Kind, Piece, Plan, Predecessor, Stage, Synthesis, TaskPlan};
 pub use reader::{Reader, Unreadable, read};
 pub use retention::{Retention, retention};
 pub use run::{Counts, Opening, Run};

@@ -4,6 +4,9 @@ use tsify::Tsify;
 
 use crate::types::model::Model;
 
+pub const CONTINUE_PROMPT: &str = "Your work on the task above was cut short. Check where you left off, finish the \
+    task, and put your whole answer in your final message.";
+
 /// What a run is to do. Facts may add tasks to it; nothing else in it changes.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub struct Plan {
@@ -28,6 +31,9 @@ pub struct Plan {
     pub stages: Vec<Stage>,
     /// Whether the run's model was simply the lead's, so that a resume moves it to the lead's present one.
     pub follows_lead: bool,
+    /// How many direct tasks share one request, where that is more than one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rows_per_request: Option<usize>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub synthesis: Option<Synthesis>,
     pub tasks: Vec<TaskPlan>,
@@ -74,6 +80,9 @@ pub struct Predecessor {
     pub prompt: String,
     /// All that the worker was told before, for when its history is gone.
     pub briefing: String,
+    /// For a direct request, which has no session: its prompts and answers so far, in turn.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub turns: Vec<String>,
     /// False if the worker was stopped so early that the briefing may not have reached it.
     pub is_briefed: bool,
     /// The key of its worktree, which is its workspace for good.
@@ -119,7 +128,24 @@ pub enum Access {
     None,
 }
 
+impl Predecessor {
+    pub fn next_prompt(&self) -> &str {
+        if self.prompt.is_empty() { CONTINUE_PROMPT } else { &self.prompt }
+    }
+}
+
+impl Kind {
+    /// A worker without tools needs no subagent: its task is one request to the model.
+    pub fn is_direct(&self) -> bool {
+        self.access == Access::None
+    }
+}
+
 impl Plan {
+    pub fn is_all_direct(&self) -> bool {
+        self.stages.iter().all(|stage| stage.kind.is_direct())
+    }
+
     /// The kind of the tasks that name none.
     pub fn kind(&self) -> Option<&Kind> {
         self.stages.first().map(|stage| &stage.kind)

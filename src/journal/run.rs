@@ -185,18 +185,16 @@ impl Run {
                 if let Some(team) = &mut self.team {
                     team.turn_started(task, &agent);
                 }
-                let assignee = Assignee { agent, session: self.session().into(), model, message };
-                self.graph.start(self.node(task));
-                self.change(task, |task| (task.assignee, task.ending) = (Some(assignee), None));
+                self.assign(task, Assignee { agent, model, message, ..Assignee::default() });
             }
-            Fact::Spent { task, usage, tool_calls, .. } => {
-                self.usage += usage;
-                self.change(task, |task| {
-                    task.usage += usage;
-                    task.requests += 1;
-                    task.tool_calls = tool_calls.map(|calls| calls + task.tool_calls.unwrap_or(0));
-                });
+            Fact::Asked(tasks) => {
+                for (place, &task) in tasks.iter().enumerate() {
+                    let (agent, model) = (self.direct_agent(task), self.model_of(task).cloned());
+                    let shares_with = tasks.get(1..).filter(|_| place == 0).unwrap_or_default().into();
+                    self.assign(task, Assignee { agent, model, is_direct: true, shares_with, ..Assignee::default() });
+                }
             }
+            Fact::Spent { task, usage, tool_calls, .. } => self.spend(task, usage, tool_calls),
             Fact::Said { .. } => {}
             Fact::Touched { task, path } => {
                 self.change(task, |task| task.touched.push(path.clone()));
@@ -216,6 +214,25 @@ impl Run {
     fn change(&mut self, task: usize, change: impl FnOnce(&mut Task)) {
         if let Some(task) = self.tasks.get_mut(task) {
             change(task);
+        }
+    }
+
+    fn assign(&mut self, task: usize, assignee: Assignee) {
+        let assignee = Assignee { session: self.session().into(), ..assignee };
+        self.graph.start(self.node(task));
+        self.change(task, |task| (task.assignee, task.ending) = (Some(assignee), None));
+    }
+
+    fn spend(&mut self, first: usize, usage: Usage, tool_calls: Option<u32>) {
+        self.usage += usage;
+        let others = self.tasks.get(first).and_then(|task| task.assignee.as_ref()).map(|it| it.shares_with.clone());
+        let others = others.unwrap_or_default();
+        for (place, &task) in [first].iter().chain(&others).enumerate() {
+            self.change(task, |task| {
+                task.usage += usage.share(place, others.len() + 1);
+                task.requests += 1;
+                task.tool_calls = tool_calls.map(|calls| calls + task.tool_calls.unwrap_or(0));
+            });
         }
     }
 
@@ -375,6 +392,19 @@ impl Run {
 
     pub fn kind(&self, index: usize) -> Option<&Kind> {
         self.own(index).and_then(|plan| plan.kind.as_ref()).or(self.stage(index).map(|stage| &stage.kind))
+    }
+
+    /// A role needs its team's tools, so it is an agent whatever its kind.
+    pub fn is_direct(&self, index: usize) -> bool {
+        self.team.is_none() && self.kind(index).is_some_and(Kind::is_direct)
+    }
+
+    /// The id that stands for an agent's in a direct request.
+    fn direct_agent(&self, index: usize) -> String {
+        match self.own(index).and_then(|plan| plan.continues.as_ref()) {
+            Some(earlier) => earlier.agent.clone(),
+            None => format!("plain-{}-{}-{index}", self.plan.id.trim_start_matches("run-"), self.openings.len()),
+        }
     }
 
     pub fn model_of(&self, index: usize) -> Option<&Model> {

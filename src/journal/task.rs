@@ -34,13 +34,17 @@ pub enum Phase {
 }
 
 /// The worker that has or last had a task.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Assignee {
     pub agent: String,
     /// Its parent, the only session that can continue it.
     pub session: String,
     pub model: Option<Model>,
     pub message: Option<String>,
+    /// It is a direct request, which has no session of its own.
+    pub is_direct: bool,
+    /// The other tasks of that request, where this one was its first.
+    pub shares_with: Vec<usize>,
 }
 
 impl Task {

@@ -31,8 +31,10 @@ pub struct Arguments {
     pub subagent_type: Option<String>,
     /// A model id, provider/model, primary or secondary. Default: the model you are using.
     pub model: Option<String>,
-    /// For example off, low or high. Default: yours.
+    /// For example off, low or high. Default: yours. Thinking can be 95% of the bill, so use off for simple rows.
     pub reasoning_effort: Option<String>,
+    /// For plain: this many short rows share one request, which is faster and cheaper. Try 20.
+    pub rows_per_request: Option<Bounded<1, 1_000>>,
     /// A JSON Schema that each answer must fit. Workers retry until it does.
     #[cfg_attr(feature = "schemars", schemars(with = "Option<serde_json::Map<String, Value>>"))]
     pub output_schema: Option<Value>,
@@ -128,6 +130,7 @@ const PARAMETERS: &Parameters = &[
     ("subagent_type", Shape::Name),
     ("model", Shape::Name),
     ("reasoning_effort", Shape::Name),
+    ("rows_per_request", Shape::Number),
     ("output_schema", Shape::Object),
     ("output_file", Shape::Name),
     ("then", Shape::List),
@@ -191,6 +194,12 @@ impl Arguments {
         }
     }
 
+    pub fn max_items(&self, settings: &Settings) -> usize {
+        let types = self.items.iter().map(|it| &it.r#type).chain(self.then.iter().map(|it| &it.subagent_type));
+        let mut types = types.chain([&None]).map(|own| own.as_ref().or(self.subagent_type.as_ref()));
+        settings.agent_limit(types.all(|name| name.is_some_and(|name| name.trim().eq_ignore_ascii_case("plain"))))
+    }
+
     pub fn needs(&self, settings: &Settings) -> Needs {
         let options = &settings.agent_options;
         let named = [&self.model, &self.reasoning_effort, &options.provider, &options.model].into_iter();
@@ -206,7 +215,7 @@ impl Arguments {
                 || !settings.mappings().is_empty()
                 || self.synthesize.unwrap_or(settings.enable_synthesis),
             glob: self.items_glob.clone().filter(|_| is_new),
-            max_files: settings.max_agents.count() + 1,
+            max_files: self.max_items(settings) + 1,
             file: self.items_file.clone().filter(|_| is_new),
             max_bytes: super::table::MAX_BYTES,
             schemas: schemas.flatten().map(Value::to_string).collect(),

@@ -42,6 +42,8 @@ pub enum CallError {
     OutputFormat(String),
     #[error("isolation is not possible here: {0}. Leave it out, and give each worker files of its own.")]
     Isolation(String),
+    #[error("rows_per_request is only for subagent_type plain. Use that type, or leave it out.")]
+    NothingToPack,
     #[error("then may hold at most {0} stages. Join some.")]
     TooManyStages(usize),
     #[error("items[{0}] is empty. Remove it or fill it in.")]

@@ -52,7 +52,7 @@ pub fn gather(
     let mut found = Items { template, ..Items::default() };
     if let Some(name) = items_file {
         let columns = arguments.prompt_template.as_deref().map(template::columns).unwrap_or_default();
-        let wanted = Wanted { columns: &columns, max_items: settings.max_agents.count() };
+        let wanted = Wanted { columns: &columns, max_items: arguments.max_items(settings) };
         let file = call.items_file.as_ref().ok_or(CallError::TooFewItems(0))?;
         let table =
             table::read(name, file, wanted).map_err(|problem| CallError::File { name: name.clone(), problem })?;

@@ -86,7 +86,7 @@ fn check_isolation(prepared: &Prepared, call: &Call) -> Result<(), CallError> {
     } else if prepared.open_tasks().any(|task| task.continues.as_ref().is_some_and(|it| it.worktree.is_none())) {
         return Err(CallError::Isolation("a resumed worker that began in the shared tree stays there".into()));
     }
-    for kind in prepared.kinds() {
+    for kind in prepared.kinds().filter(|kind| !kind.is_direct()) {
         let provider = kinds::provider_named(&kind.provider, call)?;
         if !provider.resumable || provider.forks {
             return Err(CallError::Isolation(format!("the {} provider cannot work in another folder", provider.name)));
@@ -100,7 +100,7 @@ pub fn require_countable(kind: &Kind, call: &Call) -> Result<(), CallError> {
 }
 
 fn require_in_process(kind: &Kind, call: &Call, needed: bool, what: &'static str) -> Result<(), CallError> {
-    if !kinds::provider_named(&kind.provider, call)?.in_process && needed {
+    if needed && !kind.is_direct() && !kinds::provider_named(&kind.provider, call)?.in_process {
         return Err(CallError::OutOfProcess { provider: kind.provider.clone(), what });
     }
     Ok(())
@@ -119,6 +119,7 @@ pub(super) fn blank(description: &str, first: Stage, call: &Call) -> Plan {
         columns: Vec::new(),
         stages: vec![first],
         follows_lead: false,
+        rows_per_request: None,
         synthesis: None,
         tasks: Vec::new(),
         arguments: serde_json::Map::new(),
@@ -135,7 +136,7 @@ fn new_run(
     let Models { call, settings, .. } = *models;
     let description = arguments.description.as_deref().ok_or(CallError::NoDescription)?;
     let items = items::gather(arguments, call, settings, notes)?;
-    let (count, resumed, limit) = (items.list.len(), arguments.resume_agent_ids.len(), settings.max_agents.count());
+    let (count, resumed, limit) = (items.list.len(), arguments.resume_agent_ids.len(), arguments.max_items(settings));
     let is_inline = arguments.items_file.is_none() && arguments.items_glob.is_none();
     if is_inline && resumed == 0 && count < 2 {
         return Err(CallError::TooFewItems(count));
@@ -192,6 +193,11 @@ fn new_run(
     (plan.objective, plan.follows_lead) = (arguments.objective.clone(), models.follows_lead(&first.kind));
     (plan.columns, plan.is_isolated) = (items.columns, arguments.isolation.is_some());
     plan.arguments = arguments.given.clone();
+    plan.rows_per_request = arguments.rows_per_request.map(|rows| rows.count()).filter(|rows| *rows > 1);
+    let mut kinds = plan.stages.iter().map(|stage| &stage.kind).chain(plan.tasks.iter().flat_map(|task| &task.kind));
+    if plan.rows_per_request.is_some() && !kinds.any(Kind::is_direct) {
+        return Err(CallError::NothingToPack);
+    }
     Ok((Run::new(plan), model))
 }
 

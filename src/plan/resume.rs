@@ -102,13 +102,14 @@ pub fn workers(
             .find(|(.., assignee)| assignee.agent == agent.trim() && assignee.session == call.caller.session)
             .ok_or_else(unknown)?;
         let kind = run.kind(index).ok_or_else(unknown)?;
-        if !kinds::provider_named(&kind.provider, call)?.resumable {
+        if !kind.is_direct() && !kinds::provider_named(&kind.provider, call)?.resumable {
             return Err(CallError::OneShot { agent: agent.clone(), provider: kind.provider.clone() });
         }
         let earlier = Predecessor {
             agent: assignee.agent.clone(),
             prompt: prompt.clone(),
             briefing: prompt_of(run, index).unwrap_or_default(),
+            turns: if kind.is_direct() { turns(run, index, *prompt_of).unwrap_or_default() } else { Vec::new() },
             is_briefed: task.is_completed() || (task.requests > 0 && task.stage() == 0),
             worktree: run.worktree(index),
             schema: run.schema(index).filter(|_| !task.is_completed()).cloned(),
@@ -117,4 +118,15 @@ pub fn workers(
         Ok(TaskPlan { item, kind, model, continues: Some(earlier), ..TaskPlan::default() })
     };
     arguments.resume_agent_ids.iter().map(continued).collect()
+}
+
+/// The conversation of a direct request that was answered.
+fn turns(run: &Run, index: usize, prompt_of: fn(&Run, usize) -> Result<String, LostText>) -> Option<Vec<String>> {
+    let (plan, task) = run.row(index)?;
+    let mut turns = match plan.continues.as_ref().filter(|earlier| task.stage() == 0 && !earlier.turns.is_empty()) {
+        Some(earlier) => [earlier.turns.clone(), vec![earlier.next_prompt().into()]].concat(),
+        None => vec![prompt_of(run, index).ok()?],
+    };
+    turns.push(run.load(task.answer()?).ok()?.into());
+    Some(turns)
 }

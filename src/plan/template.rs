@@ -130,6 +130,14 @@ fn value(name: &str, values: &[(&str, impl AsRef<str>)]) -> Option<String> {
     if steps.is_empty() { Some(text.into()) } else { field::text_at(text, &steps) }
 }
 
+/// Each placeholder of the template, once, with its text.
+pub fn used<'a>(template: &'a str, values: &[(&str, impl AsRef<str>)]) -> Vec<(&'a str, String)> {
+    let known: Vec<&str> = values.iter().map(|(name, _)| *name).collect();
+    let names: indexmap::IndexSet<&str> = braces(template).map(|braces| braces.name.trim()).collect();
+    let ours = names.into_iter().filter(|name| resolve(name, &known).is_some());
+    ours.map(|name| (name, value(name, values).unwrap_or_default())).collect()
+}
+
 /// Fills the template in one pass, so braces inside a value stay text. The first value of a name counts. A field that
 /// this item or answer lacks is empty, as an empty cell is.
 pub fn fill(template: &str, values: &[(&str, impl AsRef<str>)]) -> String {

@@ -10,21 +10,31 @@ const COMMON_TAGS: [&str; 6] = ["summary", "run", "note", "omitted", "next_page"
 
 /// Whether `rest`, which follows a `<`, would make that one of our tags.
 pub fn opens_tag(rest: &str) -> bool {
+    is_ours(&name_in(rest))
+}
+
+fn name_in(rest: &str) -> String {
     let rest = rest.trim_start_matches(|c: char| c == '/' || c.is_whitespace());
-    let is_name = |c: &char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
-    let name: String = rest.chars().take_while(is_name).take(32).collect();
+    rest.chars().take_while(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-')).take(32).collect()
+}
+
+fn is_ours(name: &str) -> bool {
     let lower = name.to_ascii_lowercase();
-    COMMON_TAGS.contains(&name.as_str()) || OWN_TAGS.contains(&lower.as_str()) || lower.starts_with("swarm_")
+    COMMON_TAGS.contains(&name) || OWN_TAGS.contains(&lower.as_str()) || lower.starts_with("swarm_")
 }
 
 pub fn text(raw: &str) -> Cow<'_, str> {
+    escape_tags(raw, is_ours)
+}
+
+pub fn escape_tags(raw: &str, is_reserved: fn(&str) -> bool) -> Cow<'_, str> {
     if !raw.contains('<') {
         return raw.into();
     }
     let mut pieces = raw.split('<');
     let mut escaped = String::from(pieces.next().unwrap_or_default());
     for piece in pieces {
-        escaped.push_str(if opens_tag(piece) { "&lt;" } else { "<" });
+        escaped.push_str(if is_reserved(&name_in(piece)) { "&lt;" } else { "<" });
         escaped.push_str(piece);
     }
     escaped.into()

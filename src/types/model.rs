@@ -42,7 +42,7 @@ const MAX_REPORTED: f64 = 1e12;
 /// Sums stop here, so that input plus output is still a number that JavaScript holds exactly.
 const MAX_SUM: u64 = (1 << 52) - 1;
 
-/// Token counts. `input` includes `cached`.
+/// Token counts. `input` includes `cached`, and `output` includes `thinking`.
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Serialize, Tsify)]
 pub struct Usage {
     #[serde(deserialize_with = "tokens")]
@@ -51,6 +51,13 @@ pub struct Usage {
     pub cached: u64,
     #[serde(deserialize_with = "tokens")]
     pub output: u64,
+    #[serde(default, deserialize_with = "tokens", skip_serializing_if = "is_zero")]
+    #[tsify(optional)]
+    pub thinking: u64,
+}
+
+fn is_zero(tokens: &u64) -> bool {
+    *tokens == 0
 }
 
 fn tokens<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
@@ -61,6 +68,13 @@ impl Usage {
     pub fn total(self) -> u64 {
         self.input + self.output
     }
+
+    /// One of `parts` even shares, which add up to the whole.
+    pub fn share(self, place: usize, parts: usize) -> Self {
+        let (place, parts) = (place as u64, parts.max(1) as u64);
+        let of = |tokens: u64| tokens / parts + u64::from(place < tokens % parts);
+        Self { input: of(self.input), cached: of(self.cached), output: of(self.output), thinking: of(self.thinking) }
+    }
 }
 
 impl AddAssign for Usage {
@@ -68,5 +82,6 @@ impl AddAssign for Usage {
         self.input = (self.input + other.input).min(MAX_SUM);
         self.cached = (self.cached + other.cached).min(MAX_SUM);
         self.output = (self.output + other.output).min(MAX_SUM);
+        self.thinking = (self.thinking + other.thinking).min(MAX_SUM);
     }
 }

@@ -18,9 +18,9 @@ pub struct Settings {
     pub command_name: Option<String>,
     pub provider: String,
     pub pacing: Pacing,
-    pub max_agents: Bounded<2, 10_000>,
+    pub max_agents: Option<Bounded<2, 100_000>>,
     pub confirm_above: Bounded<0, UNBOUNDED>,
-    pub max_concurrent: Bounded<1, 10_000>,
+    pub max_concurrent: Option<Bounded<1, 10_000>>,
     pub max_concurrent_commands: Option<Bounded<1, 10_000>>,
     pub max_depth: Bounded<0, 16>,
     pub worker_timeout_ms: Bounded<1, UNBOUNDED>,
@@ -153,9 +153,9 @@ impl Default for Settings {
             command_name: Some("swarm".into()),
             provider: "spawn".into(),
             pacing: Pacing::default(),
-            max_agents: Bounded(1_000),
+            max_agents: None,
             confirm_above: Bounded(128),
-            max_concurrent: Bounded(128),
+            max_concurrent: None,
             max_concurrent_commands: None,
             max_depth: Bounded(3),
             worker_timeout_ms: Bounded(1_800_000),
@@ -208,6 +208,15 @@ impl Settings {
     /// The rows of `modelMapping` that are in force.
     pub fn mappings(&self) -> &[Mapping] {
         if self.model_mapping_enabled { &self.model_mapping } else { &[] }
+    }
+
+    /// `is_direct` where every stage of the run is a direct request.
+    pub fn agent_limit(&self, is_direct: bool) -> usize {
+        self.max_agents.map_or(if is_direct { 100_000 } else { 1_000 }, Bounded::count)
+    }
+
+    pub fn live_limit(&self, is_direct: bool) -> usize {
+        self.max_concurrent.map_or(if is_direct { 2_000 } else { 128 }, Bounded::count)
     }
 
     pub fn command_slots(&self, cores: usize) -> usize {

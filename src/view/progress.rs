@@ -105,6 +105,9 @@ impl Progress {
             }
             Fact::Closed { .. } => self.tracks.iter_mut().for_each(|track| track.end(at, State::Aborted)),
             Fact::Started { task, .. } => self.edit(task, |track| _ = track.started.get_or_insert(at)),
+            Fact::Asked(tasks) => {
+                tasks.into_iter().for_each(|task| self.edit(task, |track| _ = track.started.get_or_insert(at)))
+            }
             Fact::Spent { task, waited, took, .. } => {
                 self.pace.1 += 1;
                 self.edit(task, |track| track.wait(at.saturating_sub(took + waited), at.saturating_sub(took)));

@@ -108,7 +108,11 @@ impl Progress {
             cause: task.ending.as_ref().and_then(|ending| ending.cause.as_ref()).zip(row.cause()),
             preview: shorten(row.start().trim_start_matches(['#', ' ', '\n']), 160),
             model: row.model().map(|model| model.model.as_str()),
-            worker: task.assignee.as_ref().map(|assignee| (assignee.agent.as_str(), assignee.session.as_str())),
+            worker: task
+                .assignee
+                .as_ref()
+                .filter(|it| !it.is_direct)
+                .map(|it| (it.agent.as_str(), it.session.as_str())),
             time,
             waited,
             usage: task.usage,

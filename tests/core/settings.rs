@@ -4,7 +4,7 @@ use swarm::types::settings::Settings;
 #[test]
 fn a_wrong_value_names_its_key_and_what_it_accepts() {
     let wrong = [
-        json!({ "maxAgents": 10_001 }),
+        json!({ "maxAgents": 100_001 }),
         json!({ "maxConcurrent": "many" }),
         json!({ "workerTimeoutMs": 0.5 }),
         json!({ "enabled": "yes" }),

@@ -63,7 +63,7 @@ describe.each(hosts)('the plugin on DSH $version', (host) => {
     expect(lastRequest(dsh).system + lastRequest(dsh).tools).not.toMatch(/swarm_/)
 
     for (const [settings, message] of [
-      [{ maxAgents: 20_000 }, /maxAgents.*10000/s],
+      [{ maxAgents: 200_000 }, /maxAgents.*100000/s],
       [{ pacing: 'fast' }, /pacing.*adaptive/s],
       [{ maxConcurent: 4 }, /maxConcurent.*maxConcurrent/s],
     ]) {

@@ -22,7 +22,7 @@ import { answer, batch, commitWorkspace, itemOf, lastResult, runFolders } from '
 
 describe.each(hosts)('workers that are opened again on DSH $version', (host) => {
   test("keep their type under DSH's send_message, also after a restart, and an isolated one is refused", async () => {
-    const types = ['coder', 'explore', 'plain']
+    const types = ['coder', 'explore']
     const pending = [batch(types.map((type) => ({ item: type, type }))), batch(2, { isolation: 'worktree' })]
     const dsh = await web(host, {
       files: { 'a.txt': 'old' },
@@ -49,13 +49,12 @@ describe.each(hosts)('workers that are opened again on DSH $version', (host) => 
       pending.push(together(...ids.map((id) => send(id, `Write now, ${round}`))))
       await session.prompt()
       const requests = () => workerLog(dsh.model).slice(seen)
-      await dsh.until(async () => requests().length === 6 && (await session.runningChildren()).length === 0)
+      await dsh.until(async () => requests().length === 4 && (await session.runningChildren()).length === 0)
 
       const last = (item) => requests().findLast(({ request }) => itemOf(request) === item).request
       expect(toolResultsOf(last('explore')).at(-1)).toContain('read-only')
       expect(last('explore').tools).not.toContain('write')
-      expect(last('plain').tools).toEqual([])
-      expect(types.map((type) => existsSync(join(dsh.workspace, `${type}-${round}.txt`)))).toEqual([true, false, false])
+      expect(types.map((type) => existsSync(join(dsh.workspace, `${type}-${round}.txt`)))).toEqual([true, false])
       expect(leadSaw(dsh.model).at(-1)).toContain('only that run can open it')
     }
   })

@@ -2,8 +2,10 @@
 
 use std::collections::VecDeque;
 
+use indexmap::IndexSet;
+
 use super::Budget;
-use super::queue::ReadyQueue;
+use super::queue::{Line, ReadyQueue};
 use super::stop::StopReasons;
 use crate::engine::{RunHandle, WorkerId};
 use crate::journal::{Kind, Pause, Run, Status};
@@ -22,6 +24,10 @@ pub(in crate::engine) struct ActiveRun {
     pub(super) agents: usize,
     pub(super) budget: Option<Budget>,
     pub(super) stops: StopReasons,
+    /// Each task that has shared a request, with its stage. If it is queued again there, it goes alone.
+    pub(super) packed: IndexSet<(usize, usize)>,
+    /// When the journal was last synced.
+    pub(super) synced: Millis,
 }
 
 /// Where a run stands in the tree of agents.
@@ -69,7 +75,7 @@ impl ActiveRun {
 
     /// `None` for a task whose worker runs outside this process.
     pub fn model(&self, task: usize) -> Option<&Model> {
-        let in_process = self.provider(self.state.kind(task)?)?.in_process;
+        let in_process = self.state.is_direct(task) || self.provider(self.state.kind(task)?)?.in_process;
         self.state.model_of(task).filter(|_| in_process)
     }
 
@@ -87,8 +93,8 @@ impl ActiveRun {
     }
 
     /// The queued tasks that may still start, by route.
-    pub fn startable(&self) -> impl Iterator<Item = (&Option<Route>, &VecDeque<usize>)> {
-        self.queue.lines().filter(|(route, _)| self.stop_reason(route.as_ref()).is_none())
+    pub fn startable(&self) -> impl Iterator<Item = (&Line, &VecDeque<usize>)> {
+        self.queue.lines().filter(|(line, _)| self.stop_reason(line.route.as_ref()).is_none())
     }
 
     pub fn has_startable(&self) -> bool {
@@ -97,7 +103,7 @@ impl ActiveRun {
 
     /// What keeps queued tasks from starting.
     pub fn pause(&self) -> Option<Pause> {
-        self.queue.lines().find_map(|(route, _)| match self.stop_reason(route.as_ref())? {
+        self.queue.lines().find_map(|(line, _)| match self.stop_reason(line.route.as_ref())? {
             Status::Paused(pause) => Some(pause),
             _ => None,
         })
@@ -109,7 +115,7 @@ impl ActiveRun {
     }
 
     pub(super) fn closing_status(&self) -> Status {
-        self.stops.closing_status(self.queue.lines().map(|(route, _)| route.as_ref()))
+        self.stops.closing_status(self.queue.lines().map(|(line, _)| line.route.as_ref()))
     }
 
     pub(super) fn is_uninterrupted(&self) -> bool {
@@ -117,7 +123,25 @@ impl ActiveRun {
     }
 
     pub(super) fn enqueue(&mut self, task: usize) {
-        self.queue.push(self.model(task).map(Model::route), task);
+        self.queue
+            .push(Line { route: self.model(task).map(Model::route), is_direct: self.state.is_direct(task) }, task);
+    }
+
+    /// The first task of this line, and any that share its request.
+    pub(super) fn dequeue(&mut self, line: &Line) -> Option<Vec<usize>> {
+        let Self { state, queue, packed, .. } = self;
+        let first = queue.pop(line)?;
+        let stage_of = |index: usize| {
+            let (_, task) = state.row(index).filter(|(plan, _)| state.is_item(index) && plan.continues.is_none())?;
+            Some(task.stage()).filter(|stage| !packed.contains(&(index, *stage)))
+        };
+        let Some((rows, stage)) = state.plan.rows_per_request.filter(|_| line.is_direct).zip(stage_of(first)) else {
+            return Some(vec![first]);
+        };
+        let is_alike = |task| stage_of(task) == Some(stage) && state.model_of(task) == state.model_of(first);
+        let tasks = [vec![first], queue.take(line, rows - 1, is_alike)].concat();
+        packed.extend(tasks.iter().map(|&task| (task, stage)));
+        Some(tasks)
     }
 
     /// Gives it another try at whatever paused it, under today's limits.

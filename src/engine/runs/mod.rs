@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 
 pub(super) use active::ActiveRun;
 pub(super) use budget::{Budget, Size};
+pub(super) use queue::Line;
 
 use super::context::{Context, Signal};
 use super::{Effect, RunHandle, WorkerId};
@@ -19,6 +20,9 @@ use crate::plan::{Call, Prepared};
 use crate::types::Millis;
 use crate::types::model::Route;
 use active::Place;
+
+/// Direct requests end by the thousand, so they share a sync to the disk for this long.
+const DIRECT_SYNC: Millis = 200;
 
 /// The worker that makes a nested call.
 #[derive(Clone, Copy)]
@@ -120,6 +124,8 @@ impl Runs {
             agents: tasks,
             budget: budget.map(|limit| Budget::new(limit, spent)),
             stops,
+            packed: Default::default(),
+            synced: 0,
         };
         self.active.insert(id, run);
         let (session, call) = (call.caller.session, call.caller.call_id);
@@ -134,7 +140,13 @@ impl Runs {
         let Some(run) = self.active.get_mut(&id) else {
             return impossible!("a fact was recorded for run {id}, which is not open");
         };
-        let sync = matches!(fact, Fact::Ended { .. } | Fact::Edits { .. } | Fact::Team(_));
+        let sync = match fact {
+            Fact::Ended { task, .. } => !run.state.is_direct(task) || cx.now >= run.synced + DIRECT_SYNC,
+            _ => matches!(fact, Fact::Edits { .. } | Fact::Team(_)),
+        };
+        if sync {
+            run.synced = cx.now;
+        }
         let change = match fact {
             Fact::Ended { task, .. } => Some(Fact::Ended { task, ending: Ending::ABORTED }),
             Fact::Requeued { .. } | Fact::CheckedOut { .. } => Some(fact.clone()),
@@ -207,14 +219,14 @@ impl Runs {
 
 /// Tasks.
 impl Runs {
-    /// Hands the first queued task of this route to a worker.
-    pub fn take_task(&mut self, id: RunHandle, route: &Option<Route>, worker: WorkerId) -> Option<usize> {
+    /// Hands the first queued task of this line to a worker, with any that share its request.
+    pub fn take_tasks(&mut self, id: RunHandle, line: &Line, worker: WorkerId) -> Option<Vec<usize>> {
         let run = self.active.get_mut(&id)?;
-        let task = run.queue.pop(route)?;
+        let tasks = run.dequeue(line)?;
         if let Some(budget) = &mut run.budget {
             budget.worker_started(worker);
         }
-        Some(task)
+        Some(tasks)
     }
 
     /// For a task whose worker never came to be.

@@ -4,23 +4,38 @@ use indexmap::IndexMap;
 
 use crate::types::model::Route;
 
-/// The tasks that are ready and have no worker, by route, the lowest index first. Workers outside this process have no
-/// route.
+/// Tasks that wait for the same things.
+#[derive(Clone, Debug, Eq, Hash, PartialEq)]
+pub(in crate::engine) struct Line {
+    /// `None` for workers outside this process.
+    pub route: Option<Route>,
+    pub is_direct: bool,
+}
+
+/// The tasks that are ready and have no worker, by line, the lowest index first.
 #[derive(Default)]
 pub(super) struct ReadyQueue {
-    lines: IndexMap<Option<Route>, VecDeque<usize>>,
+    lines: IndexMap<Line, VecDeque<usize>>,
 }
 
 impl ReadyQueue {
-    pub fn push(&mut self, route: Option<Route>, task: usize) {
-        let line = self.lines.entry(route).or_default();
+    pub fn push(&mut self, line: Line, task: usize) {
+        let line = self.lines.entry(line).or_default();
         if let Err(place) = line.binary_search(&task) {
             line.insert(place, task);
         }
     }
 
-    pub fn pop(&mut self, route: &Option<Route>) -> Option<usize> {
-        self.lines.get_mut(route)?.pop_front()
+    pub fn pop(&mut self, line: &Line) -> Option<usize> {
+        self.lines.get_mut(line)?.pop_front()
+    }
+
+    /// Takes up to `count` tasks that fit, from near the front.
+    pub fn take(&mut self, line: &Line, count: usize, fits: impl Fn(usize) -> bool) -> Vec<usize> {
+        let near = self.lines.get(line).into_iter().flatten().copied().take(4 * count);
+        let taken: Vec<usize> = near.filter(|&task| fits(task)).take(count).collect();
+        taken.iter().for_each(|&task| _ = self.remove(task));
+        taken
     }
 
     /// Returns whether it was queued.
@@ -29,12 +44,13 @@ impl ReadyQueue {
     }
 
     /// The lines that are not empty.
-    pub fn lines(&self) -> impl Iterator<Item = (&Option<Route>, &VecDeque<usize>)> {
+    pub fn lines(&self) -> impl Iterator<Item = (&Line, &VecDeque<usize>)> {
         self.lines.iter().filter(|(_, line)| !line.is_empty())
     }
 
     /// Every route that a task has been queued for.
     pub fn routes(&self) -> impl Iterator<Item = &Route> {
-        self.lines.keys().flatten()
+        let routes: indexmap::IndexSet<&Route> = self.lines.keys().flat_map(|line| &line.route).collect();
+        routes.into_iter()
     }
 }

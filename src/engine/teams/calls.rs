@@ -92,7 +92,7 @@ impl TeamRuntime<'_> {
             Command::SwarmSpawn { role_name: name, system_prompt, model } => {
                 routing::check_name(&name)?;
                 check_depth(call.caller.depth + 1, call.limits, &self.cx.settings)?;
-                let (limit, task) = (self.cx.settings.max_agents.count(), team.turns.len());
+                let (limit, task) = (self.cx.settings.agent_limit(false), team.turns.len());
                 if self.runs.get(self.id).map_or(0, |run| run.agents()) + team.roles.len() >= limit {
                     return Err(Error::unavailable(format!("The team has reached maxAgents ({limit}).")));
                 }

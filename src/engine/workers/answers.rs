@@ -1,8 +1,8 @@
 //! What becomes of a worker's last message. It passes its checks, or goes back to the worker with the problem.
 
-use super::Workers;
 use super::launch::Launch;
 use super::worker::State;
+use super::{Worker, Workers};
 use crate::answer::{self, Expected, Judgement, Problem, without_reasoning};
 use crate::engine::context::Context;
 use crate::engine::runs::Runs;
@@ -29,6 +29,12 @@ impl Workers {
         let turn = runs.team(worker.run).and_then(|team| team.turns.get(worker.task));
         if turn.is_some_and(|turn| turn.kind == TurnKind::Birth) {
             return self.complete(cx, runs, id);
+        }
+        if !worker.rows().is_empty() {
+            return self.rows_answered(cx, runs, id, if stop_reason == "completed" { &answer } else { "" });
+        } else if stop_reason == "tool-calls" {
+            self.said(cx, id, &answer);
+            return self.ask_again(cx, runs, id, Problem::ToolMarkup);
         }
         let cut_short = worker.cut_short.clone();
         // An answer that beat the stop is kept.
@@ -77,7 +83,10 @@ impl Workers {
             return self.end_unfinished(cx, runs, id, Some(problem.cause()));
         }
         self.change(cx, id, |worker| worker.corrections += 1);
-        self.launch(cx, runs, id, Launch::Correct(problem));
+        match self.get(id).is_some_and(Worker::is_direct) {
+            true => self.correct_direct(cx, runs, id, &problem),
+            false => self.launch(cx, runs, id, Launch::Correct(problem)),
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 //! The host may report on a worker that has ended without it, so an event for an unknown worker is passed over.
 
 mod answers;
+mod direct;
 mod launch;
 mod worker;
 
@@ -12,7 +13,7 @@ pub(super) use worker::{Stop, Worker};
 
 use super::context::{Context, Signal};
 use super::deadlines::Deadlines;
-use super::runs::Runs;
+use super::runs::{Line, Runs};
 use super::{Activity, Effect, RunHandle, WorkerId};
 use crate::journal::{Cause, Ending, Fact, Outcome, Status};
 use crate::types::Millis;
@@ -28,8 +29,8 @@ pub(super) struct Workers {
     last_id: WorkerId,
     /// When each worker was born that has yet to make a request, unless it makes them where we cannot see.
     starting: IndexMap<WorkerId, Millis>,
-    /// How many of `all` each run has on each route.
-    counts: Vec<(RunHandle, Option<Route>, usize)>,
+    /// How many of `all` each run has from each line.
+    counts: Vec<(RunHandle, Line, usize)>,
     deadlines: Deadlines,
 }
 
@@ -57,11 +58,15 @@ impl Workers {
     }
 
     pub fn count(&self, run: RunHandle) -> usize {
-        self.counts.iter().filter(|(of, ..)| *of == run).map(|(.., count)| count).sum()
+        self.count_where(|of, _| of == run)
     }
 
     pub fn count_on(&self, run: RunHandle, route: &Option<Route>) -> usize {
-        self.counts.iter().find(|(of, on, _)| *of == run && on == route).map_or(0, |(.., count)| *count)
+        self.count_where(|of, line| of == run && line.route == *route)
+    }
+
+    pub fn count_where(&self, is_wanted: impl Fn(RunHandle, &Line) -> bool) -> usize {
+        self.counts.iter().filter(|(run, line, _)| is_wanted(*run, line)).map(|(.., count)| count).sum()
     }
 
     /// The workers that are not under way yet, each with the time of its birth.
@@ -86,20 +91,21 @@ impl Workers {
 
 /// What a worker does.
 impl Workers {
-    /// Gives the first queued task of this route a worker.
-    pub fn start(&mut self, cx: &mut Context, runs: &mut Runs, run: RunHandle, route: Option<Route>) {
+    /// Gives the first queued task of this line a worker.
+    pub fn start(&mut self, cx: &mut Context, runs: &mut Runs, run: RunHandle, line: Line) {
         self.last_id += 1;
         let id = self.last_id;
-        let Some(task) = runs.take_task(run, &route, id) else {
+        let tasks = runs.take_tasks(run, &line, id).unwrap_or_default();
+        let Some(&task) = tasks.first() else {
             return impossible!("a worker was started for run {run}, which has no queued task");
         };
-        match self.counts.iter_mut().find(|(of, on, _)| *of == run && *on == route) {
+        match self.counts.iter_mut().find(|(of, on, _)| *of == run && *on == line) {
             Some((.., count)) => *count += 1,
-            None => self.counts.push((run, route.clone(), 1)),
+            None => self.counts.push((run, line.clone(), 1)),
         }
-        self.all.insert(id, Worker::new(run, task, route, cx.now));
+        self.all.insert(id, Worker::new(run, task, line.route, cx.now));
         self.starting.insert(id, cx.now);
-        self.begin(cx, runs, id);
+        if line.is_direct { self.begin_direct(cx, runs, id, tasks) } else { self.begin(cx, runs, id) }
     }
 
     pub fn created(&mut self, cx: &Context, id: WorkerId, agent: String) {
@@ -187,9 +193,10 @@ impl Workers {
 
     /// Stops a task, whether it is queued or has a worker.
     pub fn stop_task(&mut self, cx: &mut Context, runs: &mut Runs, run: RunHandle, task: usize) {
-        let worker = self.of_run(run).find(|(_, worker)| worker.task == task).map(|(id, _)| id);
-        match worker {
-            Some(id) => self.stop(cx, runs, id, Stop::Asked),
+        let worker = self.of_run(run).find(|(_, worker)| worker.tasks().any(|it| it == task));
+        match worker.map(|(id, worker)| (id, worker.tasks().count())) {
+            Some((id, 2..)) => self.drop_row(cx, runs, id, task),
+            Some((id, _)) => self.stop(cx, runs, id, Stop::Asked),
             None => runs.abort_queued(cx, run, task),
         }
     }
@@ -202,6 +209,9 @@ impl Workers {
 
     /// Where we stopped the worker, our reason outranks whatever the host made of it.
     fn end_unfinished(&mut self, cx: &mut Context, runs: &mut Runs, id: WorkerId, cause: Option<Cause>) {
+        if self.get(id).is_some_and(|worker| !worker.rows().is_empty()) {
+            return self.end_rows(cx, runs, id, &[]);
+        }
         let Some(Worker { run, task, state, said, has_heard, .. }) = self.remove(cx, runs, id, false) else { return };
         let cause = match state {
             // A role's turn is only put off by a pause.
@@ -231,10 +241,14 @@ impl Workers {
         let worker = self.all.swap_remove(&id)?;
         self.starting.swap_remove(&id);
         self.deadlines.set(id, None);
-        self.counts.retain_mut(|(run, route, count)| {
-            *count -= usize::from(*run == worker.run && *route == worker.route);
+        self.counts.retain_mut(|(run, line, count)| {
+            let is_its_line = line.is_direct == worker.is_direct() && line.route == worker.route;
+            *count -= usize::from(*run == worker.run && is_its_line);
             *count > 0
         });
+        if let Some(agent) = worker.agent.clone().filter(|_| worker.is_direct()) {
+            cx.signal(Signal::DirectEnded(agent));
+        }
         if let Some(budget) = runs.budget_mut(worker.run) {
             budget.worker_ended(id, is_completed);
         }

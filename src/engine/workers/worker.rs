@@ -9,6 +9,8 @@ pub(in crate::engine) struct Worker {
     pub run: RunHandle,
     pub task: usize,
     pub route: Option<Route>,
+    /// Set where it is a direct request, and no subagent.
+    pub(super) direct: Option<Direct>,
     pub(super) state: State,
     pub(super) agent: Option<String>,
     /// Time that counts against `workerTimeoutMs`.
@@ -22,6 +24,21 @@ pub(in crate::engine) struct Worker {
     pub(super) corrections: u32,
     /// Why it was given a last turn. Whatever it says then, it has failed.
     pub(super) cut_short: Option<Cause>,
+}
+
+#[derive(Default)]
+pub(super) struct Direct {
+    /// Its answers that were sent back, each followed by the correction.
+    pub turns: Vec<String>,
+    /// The tasks that share the request, where there are several.
+    pub rows: Vec<Row>,
+}
+
+pub(super) struct Row {
+    pub task: usize,
+    /// The user has stopped it, and it has ended.
+    pub is_dropped: bool,
+    pub answer: Option<String>,
 }
 
 pub(super) enum State {
@@ -58,6 +75,7 @@ impl Worker {
             run,
             task,
             route,
+            direct: None,
             state: State::Inspecting,
             agent: None,
             own_time: Stopwatch { counted: 0, running_since: Some(now) },
@@ -72,6 +90,20 @@ impl Worker {
 
     pub fn agent(&self) -> Option<&str> {
         self.agent.as_deref()
+    }
+
+    pub fn is_direct(&self) -> bool {
+        self.direct.is_some()
+    }
+
+    pub(super) fn rows(&self) -> &[Row] {
+        self.direct.as_ref().map_or(&[], |direct| &direct.rows)
+    }
+
+    /// Its task, or all that share its request.
+    pub fn tasks(&self) -> impl Iterator<Item = usize> {
+        let shared = self.rows().iter().filter(|row| !row.is_dropped).map(|row| row.task);
+        shared.chain(self.rows().is_empty().then_some(self.task))
     }
 
     pub fn tool(&self) -> Option<&Activity> {

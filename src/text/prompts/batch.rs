@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
-use super::{CONTINUE_PROMPT, correction, synthesis};
-use crate::answer::Problem;
-use crate::journal::{LostText, Predecessor, Run};
+use super::{correction, synthesis};
+use crate::answer::{Problem, pack};
+use crate::journal::{LostText, Run};
 use crate::plan::template;
+use crate::text::xml;
 
 /// The task for a worker that has no history.
 pub fn initial(run: &Run, index: usize) -> Result<String, LostText> {
@@ -17,22 +18,65 @@ pub fn initial(run: &Run, index: usize) -> Result<String, LostText> {
         return synthesis::prompt(run, index, &plan.merges, synthesis);
     }
     if let Some(earlier) = plan.continues.as_ref().filter(|_| task.stage() == 0) {
-        return Ok(format!("{}\n\n{}", earlier.briefing, with_schema(run.schema(index), next_prompt(earlier))));
+        return Ok(format!("{}\n\n{}", earlier.briefing, with_schema(run.schema(index), earlier.next_prompt())));
     }
-    let result = task.earlier.last().map(|answer| run.load(answer)).transpose()?;
-    let values = template::values(&run.plan.columns, &plan.item, result.as_deref());
-    let objective = run.plan.objective.as_ref().map(|objective| format!("The overall objective: {objective}\n\n"));
-    let isolated = run.worktree(index).map(|_| format!("{}\n", include_str!("../messages/isolated.md")));
-    let task: String =
-        isolated.into_iter().chain(objective).chain([template::fill(&stage.template, &values)]).collect();
+    let isolated = run.worktree(index).filter(|_| !run.is_direct(index));
+    let isolated = isolated.map(|_| format!("{}\n", include_str!("../messages/isolated.md")));
+    let task = isolated.unwrap_or_default() + &objective(run) + &template::fill(&stage.template, &values(run, index)?);
     Ok(with_schema(run.schema(index), &task))
+}
+
+/// The turns of a direct request, the user's first and last.
+pub fn conversation(run: &Run, index: usize) -> Result<Vec<String>, LostText> {
+    let earlier = run.row(index).and_then(|(plan, task)| plan.continues.as_ref().filter(|_| task.stage() == 0));
+    Ok(match earlier.filter(|earlier| !earlier.turns.is_empty()) {
+        Some(earlier) => [earlier.turns.clone(), vec![with_schema(run.schema(index), earlier.next_prompt())]].concat(),
+        None => vec![initial(run, index)?],
+    })
+}
+
+/// One request for several tasks of one stage. It has the template once, and each row's values.
+pub fn packed(run: &Run, tasks: &[usize]) -> Result<String, LostText> {
+    let Some((&first, stage)) = tasks.first().and_then(|first| Some((first, run.stage(*first)?))) else {
+        impossible!("a prompt was wanted for a pack without a stage");
+        return Ok(String::new());
+    };
+    let each = match run.schema(first) {
+        Some(schema) => format!("Each answer is a JSON value that fits this JSON Schema:\n{schema}"),
+        None => "Each answer is a JSON string.".into(),
+    };
+    let task = without_row_tags(&format!("{}The task:\n{}\n\n{each}", objective(run), stage.template));
+    let mut prompt = format!("{}\n{task}\n\n", include_str!("../messages/packed.md"));
+    for (place, &index) in tasks.iter().enumerate() {
+        let text = match template::used(&stage.template, &values(run, index)?).as_slice() {
+            [(_, only)] => only.clone(),
+            several => several.iter().map(|(name, text)| format!("{name}: {text}")).collect::<Vec<_>>().join("\n"),
+        };
+        prompt += &format!("<row id=\"{}\">{}</row>\n", pack::id(place), without_row_tags(&text));
+    }
+    let (count, id) = (tasks.len(), pack::id(0));
+    Ok(prompt + &format!("\nReply with one JSON object from each of the {count} ids to its answer: {{\"{id}\": …, …}}"))
+}
+
+fn without_row_tags(text: &str) -> String {
+    xml::escape_tags(text, |name| name.eq_ignore_ascii_case("row")).into()
+}
+
+fn objective(run: &Run) -> String {
+    run.plan.objective.as_ref().map(|objective| format!("The overall objective: {objective}\n\n")).unwrap_or_default()
+}
+
+fn values(run: &Run, index: usize) -> Result<Vec<(&str, String)>, LostText> {
+    let Some((plan, task)) = run.row(index) else { return Ok(Vec::new()) };
+    let result = task.earlier.last().map(|answer| run.load(answer)).transpose()?;
+    Ok(template::values(&run.plan.columns, &plan.item, result.as_deref()))
 }
 
 /// The task for an agent that exists already.
 pub fn continued(run: &Run, index: usize, agent: &str) -> Result<String, LostText> {
     match run.plan.tasks.get(index).and_then(|plan| plan.continues.as_ref()) {
         Some(earlier) if earlier.agent == agent && earlier.is_briefed => {
-            Ok(with_schema(run.schema(index), next_prompt(earlier)))
+            Ok(with_schema(run.schema(index), earlier.next_prompt()))
         }
         _ => initial(run, index),
     }
@@ -41,10 +85,6 @@ pub fn continued(run: &Run, index: usize, agent: &str) -> Result<String, LostTex
 /// A correction for a worker that cannot be continued, so that a new one must be told everything.
 pub fn again(task: &str, answer: &str, problem: &Problem) -> String {
     format!("{task}\n\nYou answered:\n{answer}\n\n{}", correction(problem))
-}
-
-fn next_prompt(earlier: &Predecessor) -> &str {
-    if earlier.prompt.is_empty() { CONTINUE_PROMPT } else { &earlier.prompt }
 }
 
 fn with_schema(schema: Option<&Value>, task: &str) -> String {

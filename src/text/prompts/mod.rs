@@ -4,12 +4,12 @@ mod batch;
 mod synthesis;
 pub mod team;
 
-pub use batch::{again, continued, initial};
+pub use crate::journal::CONTINUE_PROMPT;
+pub use batch::{again, continued, conversation, initial, packed};
 
 use crate::answer::Problem;
 use crate::journal::Cause;
 
-pub const CONTINUE_PROMPT: &str = include_str!("../messages/continue.md").trim_ascii_end();
 pub const FAILURE_INSTRUCTION: &str = include_str!("../messages/failure.md");
 
 /// What a worker is told whose answer has this problem.

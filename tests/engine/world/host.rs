@@ -15,7 +15,7 @@ impl World {
     pub(super) fn perform(&mut self, effects: Vec<Effect>) {
         let mut written = BTreeSet::new();
         for effect in effects {
-            let is_start = matches!(effect, Effect::Start(_) | Effect::Admit { .. });
+            let is_start = matches!(effect, Effect::Start(_) | Effect::Request { .. } | Effect::Admit { .. });
             assert!(!(is_start && self.is_cancelled), "{effect:?} came after the stop");
             match effect {
                 Effect::Append { run: handle, line, .. } => {
@@ -45,6 +45,11 @@ impl World {
                 Effect::Start(start) => {
                     self.starting.insert(start.worker, false);
                     self.after(30, Step::Create(start));
+                }
+                Effect::Request { worker, agent, turns, .. } => self.ask_directly(worker, agent, turns),
+                Effect::CheckRows { worker, answers, .. } => {
+                    let fits = answers.iter().map(|json| json.contains("fits")).collect();
+                    self.after(2, Step::Tell(Event::RowsChecked { worker, fits }));
                 }
                 Effect::Stop { worker } => self.stop(worker),
                 Effect::Cancel { .. } => {}
@@ -76,9 +81,17 @@ impl World {
             .agents
             .iter()
             .filter(|(name, it)| !it.is_stopped && !self.open_runs.values().flatten().any(|p| p == *name));
-        assert!(working.count() <= self.settings.max_concurrent.count(), "too many live workers");
+        assert!(working.count() <= self.settings.live_limit(false), "too many live workers");
         let commands = self.tickets.values().filter(|it| it.is_command && it.is_accepted);
         assert!(commands.count() <= self.settings.command_slots(2), "too many commands");
+    }
+
+    /// It is simulated as an agent that needs no start.
+    fn ask_directly(&mut self, worker: WorkerId, agent: String, mut turns: Vec<String>) {
+        self.sessions.entry(agent.clone()).or_default();
+        let unheard = turns.pop().map(|prompt| (agent.clone(), prompt));
+        self.agents.insert(agent.clone(), Agent { worker, handle: self.top, unheard, ..Agent::default() });
+        self.after(1, Step::Request(agent));
     }
 
     fn stop(&mut self, worker: WorkerId) {

@@ -54,6 +54,7 @@ pub struct Session {
     is_answered: bool,
 }
 
+#[derive(Default)]
 struct Agent {
     worker: WorkerId,
     handle: RunHandle,

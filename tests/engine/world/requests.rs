@@ -98,7 +98,7 @@ impl World {
         let is_answered = session.is_answered;
         *self.tally.served.entry(session.item.clone()).or_default() += 1;
         self.tally.tokens += REQUEST_TOKENS;
-        let usage = Some(Usage { input: REQUEST_TOKENS - 100, cached: 0, output: 100 });
+        let usage = Some(Usage { input: REQUEST_TOKENS - 100, output: 100, ..Usage::default() });
         self.tell(request_ended(ticket, RequestEnd::Served, usage));
         if is_role && self.chance(0.4) {
             let to = ["a", "b", "c", "orchestrator"][self.rng.usize(..4)];
