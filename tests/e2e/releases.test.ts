@@ -35,7 +35,7 @@ describe.each(everyRelease)('the main job on DSH $version', (host) => {
       if (roleOf(request)) return `${roleOf(request)} is here`
       if (itemOf(request).endsWith('.js')) return JSON.stringify({ file: itemOf(request) })
       if (!types.some(({ item }) => item === itemOf(request))) return answer(request)
-      return request.step === 0 ? write(`sub/${itemOf(request)}.txt`) : toolResultsOf(request)[0]
+      return request.step === 0 ? write(`sub/${itemOf(request)}.txt`) : (toolResultsOf(request)[0] ?? taskOf(request))
     }
     const dsh = await headless(host, {
       files: { 'in/表 1.csv': 'name,size\r\n甲,1\r\nb,2\r\n', 'src/a/one.js': '', 'src/two.js': '' },

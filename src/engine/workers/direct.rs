@@ -26,7 +26,7 @@ impl Workers {
     pub(super) fn correct_direct(&mut self, cx: &mut Context, runs: &mut Runs, id: WorkerId, problem: &Problem) {
         self.change(cx, id, |worker| {
             let said = if worker.said.trim().is_empty() { "(no text)".into() } else { worker.said.clone() };
-            worker.direct.get_or_insert_default().turns.extend([said, prompts::correction(problem)]);
+            worker.direct.get_or_insert_default().turns.extend([said, prompts::direct_correction(problem)]);
         });
         self.request(cx, runs, id);
     }

@@ -22,6 +22,12 @@ pub fn correction(problem: &Problem) -> String {
     }
 }
 
+/// The same for a direct request.
+pub fn direct_correction(problem: &Problem) -> String {
+    let reminder = if *problem == Problem::ToolMarkup { "You have no tools. " } else { "" };
+    format!("{reminder}{}", correction(problem))
+}
+
 /// What an agent is told with its last request, which has no tools.
 pub fn last_turn_prompt(cause: &Cause) -> String {
     format!("{cause}\n{}", include_str!("../messages/last-turn.md").trim_end())
