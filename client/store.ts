@@ -2,7 +2,7 @@
 
 import { useEffect, useState, useSyncExternalStore } from 'react'
 import { Viewer } from '../generated/core.js'
-import type { ControlRequest, Listed } from '../pkg-js/web/protocol.ts'
+import type { ControlRequest, Listed, SavedJob } from '../pkg-js/web/protocol.ts'
 import { claimStream } from './pages.ts'
 import { describe, linesOf, request, urlOf } from './request.ts'
 
@@ -70,6 +70,10 @@ export class Store {
   async send(run: string, control: ControlRequest['control']) {
     const sent: ControlRequest = { session: this.#session, run, control }
     await request(urlOf(`${base}control`), sent).finally(() => this.refresh())
+  }
+
+  async saveJob(run: string): Promise<SavedJob> {
+    return (await request(urlOf(`${base}save`), { session: this.#session, run })).json()
   }
 
   get isUnused() {

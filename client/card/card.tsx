@@ -83,6 +83,7 @@ const Drawn = memo(({ ctx, t, store, id, callId, summary, problem }: DrawnProps)
     matching: (states, text = '') => store.viewer.matching(id, states, text),
     row: (index) => JSON.parse(store.viewer.row(id, index) ?? ''),
     send: (control) => attempt(store.send(summary.run, control)),
+    saveJob: () => attempt(store.saveJob(summary.run).then((savedJob) => choose({ savedJob }))),
     openWorker: ([child, parent]) => attempt(openChild(ctx, child, parent)),
   }
   return (

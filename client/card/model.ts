@@ -1,6 +1,6 @@
 import { createContext, useContext, useState } from 'react'
 import type { RowView, State, Summary } from '../../generated/core.js'
-import type { ControlRequest } from '../../pkg-js/web/protocol.ts'
+import type { ControlRequest, SavedJob } from '../../pkg-js/web/protocol.ts'
 import type { Translate } from '../locale/index.ts'
 import type { Store } from '../store.ts'
 
@@ -20,6 +20,7 @@ export interface Choices {
   /** The user has taken over the list's scrolling. */
   isSteered?: boolean
   expanded: number[]
+  savedJob?: SavedJob
   /** A task to bring into view. */
   target?: { index: number }
 }
@@ -37,6 +38,7 @@ export interface Card {
   matching(states: number, text?: string): Uint32Array
   row(index: number): RowView
   send(control: ControlRequest['control']): void
+  saveJob(): void
   openWorker(worker: [string, string]): void
 }
 

@@ -17,6 +17,11 @@ export function Notices({ problem, refusal }: { problem?: string; refusal?: stri
         </Notice>
       )}
       {summary.reason && <Notice tone="warn">{explain(t, summary.reason)}</Notice>}
+      {choices.savedJob && (
+        <Notice tone="info" isAlert>
+          {t('savedJob', { file: choices.savedJob.file })} <code>{choices.savedJob.command}</code>
+        </Notice>
+      )}
       {summary.isElsewhere && <Notice tone="info">{t('elsewhere')}</Notice>}
       {!choices.isFolded && <Details />}
     </>

@@ -36,7 +36,7 @@ export function Top() {
 }
 
 function Actions() {
-  const { t, store, summary, send, choices, choose } = useCard()
+  const { t, store, summary, send, saveJob, choices, choose } = useCard()
   const isSuspended = summary.status === 'suspended'
   const isOurs = isLive(summary) && !summary.isElsewhere
   return (
@@ -52,6 +52,7 @@ function Actions() {
       {summary.canResume && (
         <Button icon="play" label={t('resume')} title={t('resumeHint')} onClick={() => send('resume')} />
       )}
+      {!isLive(summary) && <IconButton icon="save" label={t('saveJob')} onClick={saveJob} />}
       <a
         className="swarm-tool"
         href={store.url('results', ['run', summary.run])}

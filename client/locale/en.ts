@@ -72,6 +72,8 @@ export const en = {
   resume: 'Resume',
   resumeHint: 'Run every task that has not completed',
   cancel: 'Cancel the run',
+  saveJob: 'Save as job',
+  savedJob: 'Saved in the workspace as {file}.',
   download: 'Download the results',
   details: 'Details',
   retryFailed: 'Retry failed',

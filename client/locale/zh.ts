@@ -74,6 +74,8 @@ export const zh: Record<Key, string> = {
   resume: '继续',
   resumeHint: '运行所有未完成的任务',
   cancel: '取消运行',
+  saveJob: '保存为作业',
+  savedJob: '已保存到工作区：{file}。',
   download: '下载结果',
   details: '详情',
   retryFailed: '重试失败项',

@@ -3,10 +3,11 @@
 import { randomUUID } from 'node:crypto'
 import { actionOf, cardCall, cardNotice } from '../../generated/core.js'
 import { openBatch } from '../batches.ts'
+import { saveJob } from '../commands/save.ts'
 import { describe } from '../dsh/messages.ts'
 import { wake } from '../dsh/sessions.ts'
 import { HttpError } from './http.ts'
-import type { ControlRequest } from './protocol.ts'
+import type { ControlRequest, SavedJob } from './protocol.ts'
 import type { Scope } from './scope.ts'
 
 /** The runs that a card has reopened, by id. */
@@ -22,6 +23,14 @@ export async function applyControl(scope: Scope, request: Partial<Record<keyof C
   if ('reopen' in action) return reopen(scope, id, action.reopen.only)
   if (action.control === 'cancel') reopened.get(id)?.abort()
   if (run !== undefined) core.send({ controlled: { run, control: action.control } })
+}
+
+export async function saveAsJob(scope: Scope, run: unknown, command?: string): Promise<SavedJob> {
+  const [id, lead] = [await scope.require(run), await leadOf(scope)]
+  const file = await saveJob(scope.swarm, lead, id).catch((error) => {
+    throw new HttpError(409, describe(error))
+  })
+  return { file, command: command && `/${command} run ${file}` }
 }
 
 async function leadOf({ swarm, session }: Scope) {

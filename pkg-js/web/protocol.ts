@@ -30,3 +30,9 @@ export interface ControlRequest {
   run: string
   control: Button
 }
+
+export interface SavedJob {
+  file: string
+  /** What runs it, unless the command is switched off. */
+  command?: string
+}

@@ -6,7 +6,7 @@ import type { Context } from '../dsh/types.ts'
 import { piecesOf } from '../store/readers.ts'
 import type { Swarm } from '../swarm.ts'
 import { asset } from './assets.ts'
-import { applyControl } from './controls.ts'
+import { applyControl, saveAsJob } from './controls.ts'
 import { frames } from './frames.ts'
 import { baseOf, HttpError, mount, type Route, reply } from './http.ts'
 import { listing } from './listing.ts'
@@ -31,14 +31,18 @@ export function serveGui(ctx: Context, current: () => { surface?: Surface; swarm
       method: 'GET',
       respond: async (request, query) => respond(await Scope.of(current().swarm, query.get('session')), query, request),
     })
-    const control: Route['respond'] = async (request) => {
-      const sent = Object(await request.json().catch(() => undefined))
-      await applyControl(await Scope.of(current().swarm, sent.session), sent)
-      return reply('{}', JSON_TYPE)
-    }
+    const posted = (name: string, act: (scope: Scope, sent: Record<string, unknown>) => Promise<unknown>): Route => ({
+      path: base + name,
+      method: 'POST',
+      async respond(request) {
+        const sent = Object(await request.json().catch(() => undefined))
+        return reply(JSON.stringify((await act(await Scope.of(current().swarm, sent.session), sent)) ?? {}), JSON_TYPE)
+      },
+    })
     const routes: Route[] = [
       { path: MANIFEST, method: 'GET', respond: () => reply(JSON.stringify(manifest()), JSON_TYPE) },
-      { path: `${base}control`, method: 'POST', respond: control },
+      posted('control', applyControl),
+      posted('save', (scope, { run }) => saveAsJob(scope, run, current().surface?.command?.name)),
       wasm,
       views,
       ...Object.entries({ events, snapshot, answer, results, list }).map(([name, respond]) => scoped(name, respond)),

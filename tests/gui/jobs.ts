@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process'
-import { rmSync, writeFileSync } from 'node:fs'
+import { readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { batch, itemOf } from '../e2e/support.ts'
@@ -48,6 +48,12 @@ export function jobTests(gui: Gui) {
     expect(await card.row(1).innerText()).toContain('T2 | long')
     await card.press('Table')
     await soon(() => card.row(0).innerText()).toContain('why: Seen twice · score: 1')
+
+    for (const file of ['triage.swarm.yaml', 'triage-2.swarm.yaml']) {
+      await card.press('Save as job')
+      await soon(card.text).toContain(`/swarm run ${file}`)
+      expect(readFileSync(join(dsh.workspace, file), 'utf8')).toContain('items_file: tickets.csv')
+    }
   })
 
   test('names the files of each row, and those that several workers changed', async () => {
