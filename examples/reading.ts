@@ -22,6 +22,3 @@ export const reading =
   }
 
 export const casts = (lines: Line[]) => lines.filter(({ text }) => / as (u\d+|usize|f64|Millis)\b/.test(text))
-
-/** The lead's last word: the result that it got. */
-export const relay: Script = (request) => toolResultsOf(request).at(-1) ?? ''

@@ -1,14 +1,7 @@
-import { call, lead, taskOf } from '../tests/rig/scripts.ts'
+import { taskOf } from '../tests/rig/scripts.ts'
 import type { Example } from './index.ts'
-import { casts, reading, relay } from './reading.ts'
-
-const batch = call('swarm_batch', {
-  description: 'Review the Rust files',
-  prompt_template: 'Review this file for numeric casts that can lose data. Give the lines, or say "None": {{item}}',
-  items_glob: 'src/**/*.rs',
-  subagent_type: 'explore',
-  synthesize: true,
-})
+import { jobOf } from './job.ts'
+import { casts, reading } from './reading.ts'
 
 const reviewer = reading(
   (lines) =>
@@ -23,7 +16,7 @@ function merge(prompt: string) {
 }
 
 export const reviewFiles: Example = {
-  name: 'review-files',
-  task: '/swarm Review every Rust file under src for numeric casts that can lose data, and merge the findings.',
-  script: lead([batch, relay], (request) => (request.tools.length > 0 ? reviewer(request) : merge(taskOf(request)))),
+  ...jobOf('review-files'),
+  output: 'review.md',
+  script: (request) => (request.tools.length > 0 ? reviewer(request) : merge(taskOf(request))),
 }

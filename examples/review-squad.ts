@@ -2,7 +2,7 @@ import { call, lead, taskOf, toolResultsOf } from '../tests/rig/scripts.ts'
 import type { Example } from './index.ts'
 import { casts, type Line, reading } from './reading.ts'
 
-const FILE = 'src/engine/budget.rs'
+const FILE = 'src/engine/runs/budget.rs'
 
 const ROLES: Record<string, { systemPrompt: string; review(lines: Line[]): string }> = {
   correctness: {
