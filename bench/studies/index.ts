@@ -4,13 +4,14 @@ import { beside } from './beside.ts'
 import { cost } from './cost.ts'
 import { flow } from './flow.ts'
 import { gui } from './gui.ts'
+import { job } from './job.ts'
 import { huge, scale } from './scale.ts'
 import { stages } from './stages.ts'
 import type { Finding, Study } from './study.ts'
 import { teams } from './teams.ts'
 import { worktrees } from './worktrees.ts'
 
-export const studies = [cost, scale, huge, beside, teams, stages, worktrees, gui, flow]
+export const studies = [cost, scale, huge, beside, teams, stages, worktrees, job, gui, flow]
 
 function row([what, value, target]: Finding) {
   const measured = value >= 100 ? value.toFixed(0) : value.toPrecision(3)
