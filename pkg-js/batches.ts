@@ -90,10 +90,10 @@ async function pass(
   }
 }
 
-async function checkSchemas(schemas: string[]) {
-  for (const schema of schemas) {
-    const badSchema = await (await import('./validator.ts')).problemOf(schema)
-    if (badSchema) throw hostError({ badSchema })
+async function checkSchemas(schemas: Needs['schemas']) {
+  for (const [parameter, schema] of schemas) {
+    const problem = await (await import('./validator.ts')).problemOf(schema)
+    if (problem) throw hostError({ badSchema: { parameter, problem } })
   }
 }
 

@@ -77,8 +77,12 @@ function parse(file: string, text: string, isJson: boolean): { document: Documen
 
   // A warning is an unknown tag, such as the first word of a text that begins with "!", which would be dropped.
   const [error] = [...document.errors, ...document.warnings]
-  if (error?.code === 'MULTIPLE_DOCS') mistakes.push({ notAJob: { file, line: lineAt(error.pos[0]) } })
-  else if (error) mistakes.push({ mistake: { file, line: lineAt(error.pos[0]), cause: `${error.message}.` } })
+  if (error) {
+    const [line, cause] = [lineAt(error.pos[0]), error.message]
+    const badSyntax = { file, line, text: text.split('\n')[line - 1] ?? '', cause: isJson ? undefined : cause }
+    if (error.code === 'MULTIPLE_DOCS') mistakes.push({ notAJob: { file, line } })
+    else mistakes.push(error.code === 'DUPLICATE_KEY' ? { mistake: { file, line, cause: `${cause}.` } } : { badSyntax })
+  }
   if (!isMap(document.contents)) mistakes.push({ notAJob: { file, line: lineOf(document.contents) } })
   return { document, spots: spots.slice(1), mistake: mistakes[0] }
 }

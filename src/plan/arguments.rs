@@ -38,7 +38,7 @@ pub struct Arguments {
     /// A JSON Schema that each answer must fit. Workers retry until it does.
     #[cfg_attr(feature = "schemars", schemars(with = "Option<serde_json::Map<String, Value>>"))]
     pub output_schema: Option<Value>,
-    /// A new .csv, .jsonl or .md file that gets one row per item.
+    /// A .csv, .jsonl or .md file that gets one row per item. It is new, or an earlier run's.
     pub output_file: Option<String>,
     /// Later stages for each item. {{result}} is its answer from the stage before; for one field of a JSON answer,
     /// write result.field in the braces.
@@ -166,8 +166,8 @@ pub struct Needs {
     #[tsify(optional)]
     pub file: Option<String>,
     pub max_bytes: usize,
-    /// JSON Schemas to be checked, as text.
-    pub schemas: Vec<String>,
+    /// JSON Schemas to be checked: each one's parameter, and its text.
+    pub schemas: Vec<(String, String)>,
 }
 
 impl Arguments {
@@ -205,7 +205,8 @@ impl Arguments {
         let named = [&self.model, &self.reasoning_effort, &options.provider, &options.model].into_iter();
         let mut named = named.chain(self.items.iter().map(|it| &it.model)).chain(self.then.iter().map(|it| &it.model));
         let types = self.items.iter().map(|it| &it.r#type).chain(self.then.iter().map(|it| &it.subagent_type));
-        let schemas = self.then.iter().map(|stage| &stage.output_schema).chain([&self.output_schema]);
+        let later = self.then.iter().enumerate().map(|(at, stage)| (format!("then[{at}]."), &stage.output_schema));
+        let schemas = later.chain([(String::new(), &self.output_schema)]);
         let is_new = self.resume_run.is_none();
         Needs {
             run: self.resume_run.clone(),
@@ -218,7 +219,7 @@ impl Arguments {
             max_files: self.max_items(settings) + 1,
             file: self.items_file.clone().filter(|_| is_new),
             max_bytes: super::table::MAX_BYTES,
-            schemas: schemas.flatten().map(Value::to_string).collect(),
+            schemas: schemas.filter_map(|(at, it)| Some((at + "output_schema", it.as_ref()?.to_string()))).collect(),
         }
     }
 }

@@ -19,8 +19,8 @@ pub enum HostError {
     Unstorable { folder: String, problem: String },
     #[error("The team's journal cannot be written: {0}. Tell the user.")]
     UnwritableTeam(String),
-    #[error("output_schema is not a valid JSON Schema: {0}. Mend it.")]
-    BadSchema(String),
+    #[error("{parameter} is not a valid JSON Schema: {problem}. Mend it.")]
+    BadSchema { parameter: String, problem: String },
     #[error("This DSH has no file service. Send the items in a list, and no output_file.")]
     NoFileService,
     #[error("items_file {path} is not a file. Check the path: it starts at {cwd}.")]

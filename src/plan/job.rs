@@ -62,15 +62,21 @@ pub fn line_of(refusal: &str, spots: &[Spot]) -> Option<usize> {
         let quoted = |name: &str| refusal.find(&format!("{name:?}")).filter(|_| !name.is_empty());
         let fills =
             |name: &str| text.split("{{").skip(1).any(|rest| rest.split("}}").next().map(str::trim) == Some(name));
+        let is_unfilled = refusal.contains("no {{item}}")
+            && loosely(key) == "prompttemplate"
+            && !(fills("item") || text.contains("{{result"));
         let clues = [
             quoted(key).filter(|_| refusal.starts_with("Unknown parameter")),
             path.contains(['.', '['])
                 .then(|| Some(refusal.len().saturating_sub(word_at(path)? + path.len())))
                 .flatten(),
             placeholder.filter(|name| fills(name)).map(|_| 0),
+            // The first stage may fill columns instead.
+            is_unfilled.then(|| usize::from(path == key && text.contains("{{"))),
             quoted(text),
             parameter_at(path),
             parameter_at(key).filter(|_| key.contains('_')),
+            word_at(text).filter(|_| key == "mode"),
         ];
         clues.into_iter().enumerate().find_map(|(rank, at)| Some((rank, at?)))
     };

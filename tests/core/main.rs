@@ -5,6 +5,7 @@ mod answers;
 mod calls;
 mod edits;
 mod faults;
+mod jobs;
 mod journal;
 mod reports;
 mod runs;

@@ -152,10 +152,10 @@ describe.each(hosts)('job files on DSH $version', (host) => {
 
     const start = 'description: D\nprompt_template: Do {{item}}\n'
     const mistakes = [
-      ['a.yaml', `${start}items: [a, b\nmodel: x`, /line [34]: Flow sequence/],
+      ['a.yaml', `${start}items: [a, b\nmodel: x`, /line 4: This is not valid YAML \(Flow sequence.*"model: x"/],
       ['a.yaml', `${start}items: [a, b]\nitems: [c, d]`, /line 4: Map keys must be unique/],
       ['a.yaml', 'description: D\nprompt_template: {{item}}\nitems: [a, b]', /line 2: .*in quotes/],
-      ['a.yaml', `${start}items:\n  - a\n  - !important b`, /line 5: Unresolved tag/],
+      ['a.yaml', `${start}items:\n  - a\n  - !important b`, /line 5: .*Unresolved tag/],
       ['a.yaml', `${start}items: [a, b]\n---\n${start}`, /line 4: A job is one set/],
       ['a.yaml', '', /line 1: A job is one set/],
       ['a.yaml', `${start}items: &all [a, *all]`, /a\.yaml: .*circular/],
@@ -171,10 +171,19 @@ describe.each(hosts)('job files on DSH $version', (host) => {
         `${start}items: [a, b]\nthen:\n  - prompt_template: Check {{result}}\n    subagent_type: wizard`,
         /line 6: Unknown subagent/,
       ],
-      ['a.yaml', `${start}items: [a, b]\noutputSchema:\n  type: wrong`, /line [45]: output_schema is not a valid/],
+      ['a.yaml', `${start}items: [a, b]\noutputSchema:\n  type: wrong`, /line 4: output_schema is not a valid/],
+      [
+        'a.yaml',
+        `${start}items: [a, b]\noutput_schema: {type: object}\nthen:\n  - prompt_template: Check {{result}}\n    output_schema: {type: wrong}`,
+        /line 7: then\[0\]\.output_schema/,
+      ],
       ['a.yaml', `${start}items_file: gone.csv`, /line 3: items_file gone.csv is not a file/],
       ['a.yaml', `${start}items_file: mine.csv\noutput_file: ./mine.csv`, /line 4: .*also the items_file/],
-      ['a.json', '{\n  "description": "D",\n  "items": ["a", // first\n "b"]\n}', /line 3: /],
+      [
+        'a.json',
+        '{\n  "description": "D",\n  "items": ["a", // first\n "b"]\n}',
+        /line 3: This is not valid JSON.*first/,
+      ],
       [
         'a.json',
         '{\n\t"$schema": "x",\n\t"description": "D",\n\t"prompt_template": "Do it",\n\t"items": ["a", "b"]\n}',

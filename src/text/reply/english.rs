@@ -45,6 +45,10 @@ pub fn word(reply: &Reply, swarm: &str) -> String {
         }
         Reply::Mistake { file, line: Some(line), cause } => format!("{file}, line {line}: {cause}"),
         Reply::Mistake { file, line: None, cause } => format!("{file}: {cause}"),
+        Reply::BadSyntax { file, line, text, cause } => {
+            let what = cause.as_ref().map_or("JSON".into(), |cause| format!("YAML ({cause})"));
+            format!("{file}, line {line}: This is not valid {what}, at or just before {:?}.", shorten(text, 80))
+        }
         Reply::NoJobFile { file, cwd } => format!("There is no job file {file}. Paths start at {cwd}."),
         Reply::JobTooLarge { file } => {
             format!(

@@ -52,12 +52,20 @@ pub enum Reply {
         unwritten: Option<String>,
         can_resume: bool,
     },
-    /// `cause` is a parser's words, or the tool's refusal.
+    /// `cause` is the tool's refusal, or why the file cannot be read.
     Mistake {
         file: String,
         #[tsify(optional)]
         line: Option<usize>,
         cause: String,
+    },
+    /// `text` is that of the line. `cause` is the YAML parser's, and would only puzzle the author of JSON.
+    BadSyntax {
+        file: String,
+        line: usize,
+        text: String,
+        #[tsify(optional)]
+        cause: Option<String>,
     },
     NoJobFile {
         file: String,
