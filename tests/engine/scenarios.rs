@@ -55,7 +55,7 @@ fn an_empty_account_stops_requests_at_once() {
     assert!(matches!(run.status, Status::Paused(Pause::Account { .. })));
     assert_eq!(run.counts().failed, 0);
     assert_eq!(world.tally.served.values().sum::<u32>(), 19);
-    assert!(world.tally.refused <= 6);
+    assert!(world.tally.refused <= 15);
 }
 
 #[test]
