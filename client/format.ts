@@ -27,6 +27,14 @@ export function duration(t: Translate, ms: number) {
 export function explain(t: Translate, [coded, english]: [Coded, string]) {
   const [name, detail] = typeof coded === 'string' ? [coded] : Object.entries(coded)[0]
   const key = `why.${name}`
-  const { message = detail, route } = Object(detail)
-  return isKey(key) ? t(key, { detail: message, route: route?.model, time: duration(t, Number(detail)) }) : english
+  const { message = detail, route, until, count } = Object(detail)
+  return isKey(key)
+    ? t(key, {
+        detail: message,
+        route: route?.model,
+        count,
+        until: new Date(until).toLocaleString(),
+        time: duration(t, Number(detail)),
+      })
+    : english
 }

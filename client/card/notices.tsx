@@ -46,6 +46,11 @@ function Details() {
         </Notice>
       ))}
       {summary.notApplied > 0 && <Notice tone="warn">{t('notApplied', { count: summary.notApplied })}</Notice>}
+      {summary.leftOut.length > 0 && (
+        <Notice tone="warn">
+          <b>{t('leftOut')}</b> <small>{summary.leftOut.slice(0, 20).join(', ')}</small>
+        </Notice>
+      )}
       {overlaps.length > 0 && (
         <Notice tone="warn" action={{ label: t('showRows'), run: () => choose({ states: 0, text: overlaps[0][0] }) }}>
           <b>{t('overlaps')}</b> <small>{overlaps.map(([path, workers]) => `${path} (${workers})`).join(', ')}</small>

@@ -92,7 +92,7 @@ export class Requests {
   /** An agent that is not ours gets its first attempt through `original`, exactly as without the plugin. */
   async *stream(request: LlmRequest, agent: string, original?: () => AsyncIterable<Chunk>): AsyncIterable<Chunk> {
     const route = { provider: request.provider, model: request.model }
-    const bytes = this.#core().ask((engine) => engine.isMetered(agent)) ? sizeOf(request) : 0
+    const bytes = this.#core().ask((engine) => engine.needsSize(agent)) ? sizeOf(request) : 0
     this.#verdicts.delete(agent)
     for (let attempt = 0; ; attempt++) {
       const ticket = this.#tickets.next()

@@ -24,6 +24,8 @@ pub(super) enum Signal {
     DirectEnded(String),
     /// Its requests, commands or nested runs have changed, so it may have begun or ceased to wait.
     WaitChanged(WorkerId),
+    /// A team's lead has asked for another try.
+    PauseLifted,
     /// The host took a subagent of this run, or had no slot for one.
     SlotGranted(RunHandle),
     SlotDenied(RunHandle),

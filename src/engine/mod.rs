@@ -120,6 +120,9 @@ impl Engine {
         }
         let caller = self.agents.worker_of(&call.caller.session);
         let parent = caller.map(|worker| Parent { worker, run: self.workers.active(worker).map(|it| it.run) });
+        if parent.is_none() {
+            self.requests.start_over();
+        }
         self.edits.open(id, &prepared.run);
         self.runs.open(&mut self.cx, id, call, prepared, parent);
     }

@@ -190,7 +190,7 @@ pub struct RequestStart {
     pub route: Route,
     /// The number of earlier tries.
     pub attempt: u32,
-    /// The request's size, which is measured only under a budget.
+    /// The request's size, where [`super::Engine::needs_size`] asked for it.
     pub bytes: u64,
     /// Whether DSH makes it on the agent's behalf, as when it compacts the context.
     pub is_auxiliary: bool,

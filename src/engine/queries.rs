@@ -43,7 +43,13 @@ impl Engine {
         own.is_some_and(|(run, task)| self.run(run).is_some_and(|run| run.worktree(task).is_none()))
     }
 
-    /// Whether this agent's requests draw on a budget, so that their size is needed.
+    /// Whether the host must measure this agent's next request.
+    pub fn needs_size(&self, agent: &str) -> bool {
+        let worker = self.agents.worker_of(agent).and_then(|worker| self.workers.get(worker));
+        worker.is_some_and(|worker| self.requests.needs_size(worker.run)) || self.is_metered(agent)
+    }
+
+    /// Whether this agent's requests draw on a budget.
     pub fn is_metered(&self, agent: &str) -> bool {
         self.limits().is_metered(agent)
     }

@@ -117,10 +117,11 @@ impl Engine {
                 Signal::DirectEnded(agent) => forget(&agent, agents, runaways, requests),
                 Signal::WaitChanged(worker) => {
                     let is_queued = requests.has_waiting(worker) || commands.is_waiting(worker);
-                    let is_at_work = requests.has_sent(worker) || commands.is_running(worker);
+                    let is_at_work = requests.has_streaming(worker) || commands.is_running(worker);
                     let is_delegating = runs.delegating().any(|parent| parent == worker);
                     workers.set_waiting(cx, worker, is_delegating || (is_queued && !is_at_work));
                 }
+                Signal::PauseLifted => requests.start_over(),
                 Signal::SlotGranted(run) => scheduler.slot_granted(run),
                 Signal::SlotDenied(run) => scheduler.slot_denied(cx, runs, workers, run),
                 Signal::TaskChanged { run, fact } => edits.observe(runs, run, &fact),
@@ -152,11 +153,11 @@ impl Engine {
     fn request_made(&mut self, ticket: TicketId, start: RequestStart) {
         let Self { cx, runs, workers, agents, runaways, requests, .. } = self;
         let RequestStart { agent, route, attempt, bytes, is_auxiliary } = start;
-        let mut request = Request { owner: None, agent, route, attempt, bytes, last_turn: None };
-        let Some(id) = agents.worker_of(&request.agent) else { return requests.made(cx, ticket, request) };
+        let mut request = Request { owner: None, agent, route, attempt, bytes, is_auxiliary, last_turn: None };
+        let Some(id) = agents.worker_of(&request.agent) else { return requests.made(cx, runs, ticket, request) };
         let Some(worker) = workers.active(id) else { return cx.emit(Effect::Cancel { agent: request.agent }) };
         let is_own = worker.agent() == Some(&request.agent);
-        request.owner = Some(Owner { worker: id, run: worker.run });
+        request.owner = Some(Owner { worker: id, run: worker.run, task: worker.task });
         match if is_auxiliary { Allowance::Ordinary } else { runaways.allowance(&request.agent, id, &cx.settings) } {
             Allowance::Ordinary => {}
             Allowance::Last(cause) => {
@@ -169,7 +170,7 @@ impl Engine {
             Allowance::None(_) => return cx.emit(Effect::Cancel { agent: request.agent }),
         }
         workers.made_request(cx, id, &request.agent);
-        requests.made(cx, ticket, request);
+        requests.made(cx, runs, ticket, request);
     }
 
     fn file_changed(&mut self, agent: &str, path: &str) {

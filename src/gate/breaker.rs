@@ -13,7 +13,13 @@ const OUTAGE: Millis = 2_000;
 /// Refusals for this long, then at least so many requests, then refusals again: a quota per minute.
 const LONG: Millis = 10_000;
 const LEAST_QUOTA: usize = 8;
-const MINUTE: Millis = 60_000;
+pub const MINUTE: Millis = 60_000;
+
+/// Refusals that outlast a minute are no limit. That minute costs at most this many requests, of which those that were
+/// on their way when it began count for at most the second number. Most outages are short, so early probes come often.
+const PROBES: (u64, u64) = (24, 12);
+const EARLY: Millis = 24_000;
+const LONGEST_GAP: Millis = 7_500;
 
 /// A time in which the provider took nothing.
 #[derive(Clone, Copy, Debug, Default)]
@@ -46,6 +52,8 @@ pub(super) struct Breaker {
     /// When we heard of the last strike.
     heard: Stamp,
     next_probe: Millis,
+    /// The failures of the first round.
+    first_round: u64,
     /// Until when a quota per minute, if that caused the last outage, is known not to renew.
     renewal: Millis,
 }
@@ -57,6 +65,14 @@ impl Breaker {
 
     pub fn in_outage(&self) -> bool {
         self.is_open() && self.period.is_outage()
+    }
+
+    pub fn count(&mut self, failure: &Failure) {
+        self.first_round += u64::from(self.strikes == 1 && failure.sent < self.heard);
+    }
+
+    pub fn probe_now(&mut self) {
+        (self.next_probe, self.renewal) = (0, 0);
     }
 
     pub fn strike(&mut self, failure: &Failure, ledger: &Ledger) {
@@ -71,7 +87,7 @@ impl Breaker {
         self.strikes = self.strikes.saturating_add(1);
         self.period = FailurePeriod { last: failure.sent, refused: failure.refused, ..self.period };
         self.heard = failure.heard;
-        let pause = backoff::after(self.strikes);
+        let pause = backoff::after(self.strikes).max(self.rationed(failure));
         self.next_probe = failure.retry_at().max(failure.sent.at.saturating_add(pause));
         if failure.refused && failure.retry_after.is_none() && self.period.is_outage() {
             self.next_probe = self.next_probe.max(self.renewal);
@@ -107,7 +123,17 @@ impl Breaker {
         if old.refused && old.is_long() && ledger.taken(old.last, first) >= LEAST_QUOTA {
             self.renewal = old.last.at.saturating_add(MINUTE);
         }
-        self.strikes = 0;
+        (self.strikes, self.first_round) = (0, 0);
         self.period.first = first;
+    }
+
+    /// Spreads the probes that are left over the rest of the minute.
+    fn rationed(&self, failure: &Failure) -> Millis {
+        let (length, (most, counted)) = (self.period.length(), PROBES);
+        if !failure.refused || !(EARLY..MINUTE).contains(&length) {
+            return 0;
+        }
+        let left = most.saturating_sub(self.first_round.min(counted) + u64::from(self.strikes));
+        ((MINUTE + 1_000 - length) / left.max(1)).min(LONGEST_GAP)
     }
 }

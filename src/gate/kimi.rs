@@ -2,7 +2,9 @@
 
 use indexmap::IndexMap;
 
-use super::{Lane, Limit, Supply, Ticket};
+use super::ledger::{Failure, Ledger};
+use super::policy::{Lesson, Policy};
+use super::{Lane, Limit, Opening, Supply, Ticket};
 use crate::types::Millis;
 
 const FIRST_WORKERS: usize = 5;
@@ -58,14 +60,22 @@ pub(super) struct Kimi {
     lanes: IndexMap<Lane, Ramp>,
 }
 
-impl Kimi {
-    pub fn wants_worker(&self, now: Millis, lane: Lane, supply: Supply) -> bool {
+impl Policy for Kimi {
+    fn opening(&self, _: &Ledger) -> Opening {
+        Opening::NOW
+    }
+
+    fn rank(&self, ticket: Ticket) -> u32 {
+        u32::from(ticket.attempt == 0)
+    }
+
+    fn wants_worker(&self, now: Millis, lane: Lane, supply: Supply, _: usize, _: (&Ledger, bool)) -> bool {
         self.lanes
             .get(&lane)
             .is_none_or(|ramp| now >= ramp.next_start && ramp.capacity(now).is_none_or(|workers| supply.live < workers))
     }
 
-    pub fn worker_started(&mut self, now: Millis, lane: Lane, supply: Supply) {
+    fn worker_started(&mut self, now: Millis, lane: Lane, supply: Supply) {
         let ramp = self.lanes.entry(lane).or_default();
         ramp.started += 1;
         ramp.live = supply.live + 1;
@@ -75,8 +85,11 @@ impl Kimi {
         }
     }
 
-    /// Returns how long the refused request waits.
-    pub fn refused(&mut self, now: Millis, ticket: Ticket) -> Millis {
+    fn fail(&mut self, failure: &Failure) -> Lesson {
+        if !failure.refused {
+            return Lesson::Open;
+        }
+        let (now, ticket) = (failure.heard.at, failure.ticket);
         if let Some(ramp) = ticket.lane.and_then(|lane| self.lanes.get_mut(&lane)) {
             let (workers, shrunk_at) = match ramp.capacity(now).zip(ramp.capacity) {
                 None => (ramp.live, now),
@@ -85,19 +98,19 @@ impl Kimi {
             };
             ramp.capacity = Some(Capacity { workers: workers.max(1), shrunk_at, refused_at: now });
         }
-        (FIRST_RETRY << ticket.attempt.min(16)).min(LONGEST_RETRY)
+        Lesson::Wait((FIRST_RETRY << ticket.attempt.min(16)).min(LONGEST_RETRY))
     }
 
-    pub fn close_lane(&mut self, lane: Lane) {
+    fn close_lane(&mut self, lane: Lane) {
         self.lanes.shift_remove(&lane);
     }
 
-    pub fn deadline(&self, now: Millis) -> Option<Millis> {
+    fn deadline(&self, now: Millis) -> Option<Millis> {
         // Also for a lane with nothing pending: stages, retries and a team's turns add tasks later.
         self.lanes.values().filter_map(|ramp| ramp.deadline(now)).min()
     }
 
-    pub fn limit(&self, now: Millis) -> Option<Limit> {
+    fn limit(&self, now: Millis) -> Option<Limit> {
         let capacities = self.lanes.values().filter_map(|ramp| ramp.capacity(now));
         capacities.reduce(|a, b| a + b).map(|workers| Limit::InFlight(workers as u32))
     }

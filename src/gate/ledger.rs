@@ -28,6 +28,18 @@ struct Flight {
     sent: Stamp,
     probe: bool,
     accepted: bool,
+    /// The requests in flight when it was sent.
+    ahead: usize,
+}
+
+/// A request's wait for its first token.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Wait {
+    pub sent: Stamp,
+    pub length: Millis,
+    /// The older requests that were in flight at its start, and at its end.
+    pub ahead: usize,
+    pub older_in_flight: usize,
 }
 
 /// An attempt that the provider turned away.
@@ -53,6 +65,7 @@ impl Failure {
 /// nothing here waits for one.
 #[derive(Debug, Default)]
 pub(super) struct Ledger {
+    /// The oldest first.
     flights: IndexMap<RequestId, Flight>,
     /// When the latest requests that did not fail were sent and ended.
     landings: VecDeque<(Stamp, Millis)>,
@@ -67,8 +80,31 @@ pub(super) struct Ledger {
 
 impl Ledger {
     pub fn send(&mut self, now: Millis, ticket: Ticket, probe: bool) {
-        let flight = Flight { ticket, sent: self.stamp(now), probe, accepted: false };
+        let flight = Flight { ticket, sent: self.stamp(now), probe, accepted: false, ahead: self.flights.len() };
         self.flights.insert(ticket.id, flight);
+    }
+
+    /// `None` unless the request is in flight and has had no token.
+    pub fn wait(&self, now: Millis, id: RequestId) -> Option<Wait> {
+        let (older_in_flight, _, flight) = self.flights.get_full(&id).filter(|(.., flight)| !flight.accepted)?;
+        Some(Wait {
+            sent: flight.sent,
+            length: now.saturating_sub(flight.sent.at),
+            ahead: flight.ahead,
+            older_in_flight,
+        })
+    }
+
+    /// How many requests older than this one ended in the last `span` of its wait.
+    pub fn older_landed(&self, wait: &Wait, span: Millis) -> usize {
+        let from = (wait.sent.at + wait.length).saturating_sub(span);
+        self.landings.iter().rev().take_while(|(_, at)| *at > from).filter(|(sent, _)| *sent < wait.sent).count()
+    }
+
+    /// The requests without a token that stand between the first `kept` in flight and this one.
+    pub fn queued_before(&self, id: RequestId, kept: usize) -> Vec<RequestId> {
+        let older = self.flights.iter().take(self.flights.get_index_of(&id).unwrap_or(0)).skip(kept);
+        older.filter(|(_, flight)| !flight.accepted && flight.ticket.lane.is_some()).map(|(id, _)| *id).collect()
     }
 
     /// Returns whether the request is in flight.

@@ -9,11 +9,13 @@ mod breaker;
 mod kimi;
 mod ledger;
 mod noise;
+mod policy;
 mod queue;
 mod start_policy;
 mod starvation;
 mod types;
 
+pub use breaker::MINUTE;
 pub use types::{Lane, Limit, Outcome, RequestId, Supply, Ticket};
 
 use crate::types::Millis;
@@ -24,8 +26,8 @@ use breaker::Breaker;
 use kimi::Kimi;
 use ledger::{Failure, Ledger};
 use noise::NoiseFilter;
+use policy::{Lesson, Policy};
 use queue::Queue;
-use start_policy::StartPolicy;
 use starvation::Starvation;
 
 /// A limit that has held nothing back for this long is no longer known to exist.
@@ -46,22 +48,15 @@ impl Opening {
     const NOW: Self = Self::At(0);
 }
 
-#[derive(Debug)]
-enum Policy {
-    Adaptive(Box<Adaptive>),
-    Kimi(Kimi),
-}
-
 /// Decides when each request to one provider and model is sent, and when workers start.
 #[derive(Debug)]
 pub struct Gate {
-    policy: Policy,
+    policy: Box<dyn Policy>,
     queue: Queue,
     ledger: Ledger,
     noise: NoiseFilter,
     breaker: Breaker,
     backoff: Backoff,
-    start_policy: StartPolicy,
     /// The provider asked that nothing be sent before this.
     hold: Millis,
     /// When a ticket last failed or went out after a wait.
@@ -75,15 +70,14 @@ impl Gate {
     pub fn new(pacing: Pacing) -> Self {
         Self {
             policy: match pacing {
-                Pacing::Adaptive => Policy::Adaptive(Box::default()),
-                Pacing::Kimi => Policy::Kimi(Kimi::default()),
+                Pacing::Adaptive => Box::<Adaptive>::default(),
+                Pacing::Kimi => Box::<Kimi>::default(),
             },
             queue: Queue::default(),
             ledger: Ledger::default(),
             noise: NoiseFilter::default(),
             breaker: Breaker::default(),
             backoff: Backoff::default(),
-            start_policy: StartPolicy::default(),
             hold: 0,
             strained_at: 0,
             backlog: false,
@@ -93,16 +87,17 @@ impl Gate {
 
     /// Puts a request in line. An id that is already queued or in flight is ignored.
     pub fn enqueue(&mut self, now: Millis, ticket: Ticket) {
+        self.enqueue_for(now, ticket, now);
+    }
+
+    /// The same, for a request that must not go before a time.
+    pub fn enqueue_for(&mut self, now: Millis, ticket: Ticket, not_before: Millis) {
         if self.knows(ticket.id) {
             return;
         }
         self.age(now);
         self.starvation.enqueue(ticket);
-        let rank = match self.policy {
-            Policy::Adaptive(_) => self.start_policy.rank(ticket),
-            Policy::Kimi(_) => u32::from(ticket.attempt == 0),
-        };
-        self.queue.push(ticket, rank, self.backoff.due(now, ticket));
+        self.queue.push(ticket, self.policy.rank(ticket), self.backoff.due(now, ticket).max(not_before));
         self.queue.wake(now);
     }
 
@@ -113,7 +108,7 @@ impl Gate {
         }
         self.age(now);
         let ticket = Ticket { id, lane: None, step: 0, attempt: 0 };
-        let beyond_limit = self.policy_opening() > Opening::At(now);
+        let beyond_limit = self.policy.opening(&self.ledger) > Opening::At(now);
         self.ledger.send(now, ticket, beyond_limit);
     }
 
@@ -122,15 +117,12 @@ impl Gate {
         self.starvation.advance(now, self.is_idle());
         self.queue.wake(now);
         self.check_recovery(now);
-        if !self.queue.has_ready() || self.opening() > Opening::At(now) {
-            self.backlog = self.queue.has_ready();
+        if self.queue.ready() == 0 || self.opening() > Opening::At(now) {
+            self.backlog = self.queue.ready() > 0;
             return None;
         }
         let ticket = self.queue.pop()?;
-        let probe = match &mut self.policy {
-            Policy::Adaptive(adaptive) => adaptive.send(now, &self.ledger, self.backlog),
-            Policy::Kimi(_) => false,
-        };
+        let probe = self.policy.send(now, &self.ledger, self.backlog.then(|| self.queue.ready()));
         if self.backlog {
             self.strained_at = now;
         }
@@ -140,6 +132,9 @@ impl Gate {
 
     /// The provider has accepted this request.
     pub fn first_token(&mut self, now: Millis, id: RequestId) {
+        if let Some(wait) = self.ledger.wait(now, id) {
+            self.policy.first_token(wait, &self.ledger);
+        }
         if self.ledger.accept(id) {
             self.starvation.accepted(now, now < self.hold);
             self.check_recovery(now);
@@ -172,31 +167,19 @@ impl Gate {
         if stopped && !start_policy::wants_spare(self.queue.waiting_in(lane), supply) {
             return false;
         }
-        match &self.policy {
-            Policy::Adaptive(_) if stopped => true,
-            Policy::Adaptive(adaptive) => adaptive
-                .demand(&self.ledger)
-                .is_none_or(|demand| start_policy::wants(demand, self.queue.ready_in(lane), supply)),
-            Policy::Kimi(kimi) => kimi.wants_worker(now, lane, supply),
-        }
+        self.policy.wants_worker(now, lane, supply, self.queue.ready_in(lane), (&self.ledger, stopped))
     }
 
     /// `supply` is as it was before this start.
     pub fn worker_started(&mut self, now: Millis, lane: Lane, supply: Supply) {
         self.age(now);
-        match &mut self.policy {
-            Policy::Adaptive(_) => self.start_policy.worker_started(lane, supply),
-            Policy::Kimi(kimi) => kimi.worker_started(now, lane, supply),
-        }
+        self.policy.worker_started(now, lane, supply);
     }
 
     /// Forgets a lane. Its tickets stay until they are finished.
     pub fn close_lane(&mut self, lane: Lane) {
-        self.start_policy.close_lane(lane);
         self.starvation.close_lane(lane);
-        if let Policy::Kimi(kimi) = &mut self.policy {
-            kimi.close_lane(lane);
-        }
+        self.policy.close_lane(lane);
     }
 
     /// The first time after `now` at which `admit` or `wants_worker` may answer differently.
@@ -204,15 +187,12 @@ impl Gate {
         // What fell due since the last `admit` is reported as due next, never dropped: the caller
         // may have read its clock twice.
         let opening = match self.opening() {
-            Opening::At(at) if self.queue.has_ready() => Some(at),
+            Opening::At(at) if self.queue.ready() > 0 => Some(at),
             _ => None,
         };
         let recovery = self.breaker.recovery(&self.ledger);
         let hold = (now < self.hold && !self.is_idle()).then_some(self.hold);
-        let start = match &self.policy {
-            Policy::Adaptive(_) => None,
-            Policy::Kimi(kimi) => kimi.deadline(now),
-        };
+        let start = self.policy.deadline(now);
         let times = [opening, self.queue.next_due(), recovery, hold, start];
         times.into_iter().flatten().min().map(|at| at.max(now.saturating_add(1)))
     }
@@ -233,19 +213,31 @@ impl Gate {
         if self.breaker.in_outage() {
             return Some(Limit::Outage);
         }
-        match &self.policy {
-            Policy::Adaptive(adaptive) => adaptive.limit(),
-            Policy::Kimi(kimi) => kimi.limit(now),
-        }
+        self.policy.limit(now)
+    }
+
+    /// The requests of ours that make this one wait at a server that queues, beyond those that keep it full.
+    pub fn excess_before(&self, id: RequestId) -> Vec<RequestId> {
+        let kept =
+            self.policy.slots().map(|slots| slots + slots / 8 + 1).filter(|kept| self.ledger.in_flight() > kept + 1);
+        kept.map(|kept| self.ledger.queued_before(id, kept)).unwrap_or_default()
+    }
+
+    /// Whatever the provider has said, the next request tries it again.
+    pub fn probe_now(&mut self) {
+        self.hold = 0;
+        self.backoff = Backoff::default();
+        self.breaker.probe_now();
     }
 
     fn fail(&mut self, failure: &Failure) {
         let now = failure.heard.at;
         self.strained_at = now;
         self.starvation.fail(failure);
+        self.breaker.count(failure);
         let mut wait = failure.retry_after.unwrap_or(0);
-        if let (Policy::Kimi(kimi), true) = (&mut self.policy, failure.refused) {
-            wait = wait.max(kimi.refused(now, failure.ticket));
+        if let Lesson::Wait(least) = self.policy.fail(failure) {
+            wait = wait.max(least);
             self.heed(failure);
         } else if self.is_signal(failure) {
             self.learn(failure);
@@ -254,8 +246,7 @@ impl Gate {
     }
 
     fn is_signal(&mut self, failure: &Failure) -> bool {
-        let expected = matches!(&self.policy, Policy::Adaptive(adaptive) if adaptive.expects(failure));
-        self.noise.is_signal(failure, &self.ledger) || expected || self.breaker.is_open()
+        self.noise.is_signal(failure, &self.ledger) || self.policy.expects(failure) || self.breaker.is_open()
     }
 
     fn learn(&mut self, failure: &Failure) {
@@ -264,9 +255,7 @@ impl Gate {
             self.breaker.strike(failure, &self.ledger);
             self.heed(failure);
         }
-        if let Policy::Adaptive(adaptive) = &mut self.policy {
-            adaptive.fail(failure, &self.ledger);
-        }
+        self.policy.learn(failure, &self.ledger);
     }
 
     fn heed(&mut self, failure: &Failure) {
@@ -276,10 +265,8 @@ impl Gate {
     }
 
     fn check_recovery(&mut self, now: Millis) {
-        if let Some(period) = self.breaker.recover(now, &self.ledger)
-            && let Policy::Adaptive(adaptive) = &mut self.policy
-        {
-            adaptive.outage_ended(period, &self.ledger);
+        if let Some(period) = self.breaker.recover(now, &self.ledger) {
+            self.policy.outage_ended(period, &self.ledger);
         }
     }
 
@@ -289,31 +276,24 @@ impl Gate {
         self.starvation.advance(now, idle);
         if self.is_stale(now) {
             self.breaker = Breaker::default();
-            if let Policy::Adaptive(adaptive) = &mut self.policy
-                && (idle || adaptive.limit().is_some())
-            {
-                adaptive.forget(&self.ledger);
-            }
+            self.policy.age(idle, &self.ledger);
         }
     }
 
     fn opening(&self) -> Opening {
         let limit = self.breaker.opening(&self.ledger);
-        limit.unwrap_or_else(|| self.policy_opening()).max(Opening::At(self.hold))
-    }
-
-    fn policy_opening(&self) -> Opening {
-        match &self.policy {
-            Policy::Adaptive(adaptive) => adaptive.opening(&self.ledger),
-            Policy::Kimi(_) => Opening::NOW,
-        }
+        limit.unwrap_or_else(|| self.policy.opening(&self.ledger)).max(Opening::At(self.hold))
     }
 
     fn is_stale(&self, now: Millis) -> bool {
         self.queue.is_empty() && now.saturating_sub(self.strained_at) > MEMORY
     }
 
-    fn is_idle(&self) -> bool {
+    pub fn in_flight(&self) -> usize {
+        self.ledger.in_flight()
+    }
+
+    pub fn is_idle(&self) -> bool {
         self.queue.is_empty() && self.ledger.in_flight() == 0
     }
 

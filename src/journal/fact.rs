@@ -1,3 +1,5 @@
+use std::time::{Duration, UNIX_EPOCH};
+
 use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
@@ -88,6 +90,12 @@ pub enum Fact {
     /// A round of the synthesis: a new task for each group.
     #[serde(rename = "merging")]
     SynthesisRound {
+        groups: Vec<Vec<Piece>>,
+    },
+    /// The provider rejected this task of the synthesis, so these groups take its place. Without any, what it was to merge
+    /// is left out.
+    SynthesisSplit {
+        task: usize,
         groups: Vec<Vec<Piece>>,
     },
     Team(TeamFact),
@@ -258,6 +266,12 @@ impl Status {
 pub enum Pause {
     #[error("{route} refused the account: {message}")]
     Account { route: Route, message: String },
+    #[error("{route} turns every request away: {message}")]
+    Route { route: Route, message: String },
+    #[error("{route} asks to wait until {}: {message}", humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_millis(*.until)))]
+    RetryAfter { route: Route, until: Millis, message: String },
+    #[error("The first {count} tasks all failed in the same way. {cause}")]
+    FailingAlike { count: usize, cause: Cause },
     #[error("{route} admitted nothing for {} s (outageTimeoutMs): {message}", seconds(*.after))]
     Outage { route: Route, after: Millis, message: String },
     #[error("The budget of {0} tokens is spent.")]

@@ -6,6 +6,7 @@ mod plan;
 mod reader;
 mod retention;
 mod run;
+mod synthesis;
 mod task;
 pub mod team;
 mod text;
@@ -17,6 +18,7 @@ pub use plan::{Access, CONTINUE_PROMPT, Kind, Piece, Plan, Predecessor, Stage, S
 pub use reader::{Reader, Unreadable, read};
 pub use retention::{Retention, retention};
 pub use run::{Counts, Opening, Run};
+pub use synthesis::Rounds;
 pub use task::{Assignee, Phase, Task};
 pub use text::{File, LostText, Span, Text};
 

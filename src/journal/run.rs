@@ -1,5 +1,4 @@
 use std::borrow::Cow;
-use std::ops::Range;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
@@ -10,8 +9,8 @@ use tsify::Tsify;
 use super::graph::{Graph, Need, NodeId, State};
 use super::text::Texts;
 use super::{
-    Assignee, Ending, Entry, Fact, File, Header, Kind, LostText, Outcome, Pause, Phase, Piece, Plan, Span, Stage,
-    Status, Task, TaskPlan, Text, VERSION, line,
+    Assignee, Ending, Entry, Fact, File, Header, Kind, LostText, Outcome, Pause, Phase, Piece, Plan, Rounds, Span,
+    Stage, Status, Task, TaskPlan, Text, VERSION, line,
 };
 use crate::journal::team::Team;
 use crate::types::Millis;
@@ -34,8 +33,8 @@ pub struct Run {
     pub output_file: Option<String>,
     /// The SHA-256 of each output file that the run has written, or was about to.
     pub outputs: Vec<String>,
-    /// The tasks of each round of the synthesis. A change to any item's answer starts these afresh.
-    pub rounds: Vec<Range<usize>>,
+    /// A change to any item's answer starts these afresh.
+    pub rounds: Rounds,
     pub notes: Vec<String>,
     /// The files of the shared tree that changed during the run, each with the tasks that may have written it.
     pub changed: IndexMap<String, Vec<usize>>,
@@ -45,9 +44,8 @@ pub struct Run {
     pub updated: Millis,
     items: usize,
     graph: Graph,
-    /// What the next round of the synthesis needs: the node that joins the items, and that of the latest round.
+    /// The node that joins the items, for a synthesis.
     items_join: Option<NodeId>,
-    round_join: Option<NodeId>,
     texts: Texts,
     journal_bytes: u64,
     journal_lines: usize,
@@ -92,7 +90,6 @@ impl Run {
             items: tasks.len(),
             tasks,
             items_join: plan.synthesis.as_ref().map(|_| graph.add(None, last_stages)),
-            round_join: None,
             graph,
             team: plan.is_team.then(Team::default),
             plan,
@@ -103,7 +100,7 @@ impl Run {
             budget: None,
             output_file: None,
             outputs: Vec::new(),
-            rounds: Vec::new(),
+            rounds: Rounds::default(),
             notes: Vec::new(),
             changed: IndexMap::new(),
             usage: Usage::default(),
@@ -168,11 +165,16 @@ impl Run {
                 (self.status, self.is_suspended) = (Status::Running, false);
                 (self.model, self.budget, self.output_file) = (Some(model), budget, output_file);
                 self.notes.clear();
+                // What was left out gets another try, like a task that failed.
+                if !self.rounds.left_out.is_empty() {
+                    self.rounds = Rounds::default();
+                }
                 return self.rerun_unfinished(only);
             }
             Fact::Requeued { task } => return self.graph.rerun(self.node(task)),
             Fact::Ended { task, ending } => return self.end(at, task, ending, line),
             Fact::SynthesisRound { groups } => return self.add_round(groups),
+            Fact::SynthesisSplit { task, groups } => return self.split(task, groups),
             Fact::Team(fact) => {
                 if let Some(turn) = self.team.as_mut().and_then(|team| team.apply(at, fact)) {
                     self.items += 1;
@@ -263,7 +265,7 @@ impl Run {
                 self.graph.rerun(node);
                 // Half a synthesis is of no use once an item may answer anew.
                 if index < self.items && self.merged().is_none() {
-                    self.rounds.clear();
+                    self.rounds = Rounds::default();
                 }
             } else if !self.graph.state(node).has_ended() {
                 self.graph.end(node, false);
@@ -289,21 +291,43 @@ impl Run {
             task.ending = Some(Ending { outcome, text, cause });
         }
         if is_item_answered {
-            self.rounds.clear();
+            self.rounds = Rounds::default();
         }
         ready
     }
 
     fn add_round(&mut self, groups: Vec<Vec<Piece>>) -> Vec<usize> {
-        let (first, kind) = (self.tasks.len(), self.plan.synthesis.as_ref().map(|synthesis| synthesis.kind.clone()));
-        for merges in groups {
-            self.add(TaskPlan { item: "synthesis".into(), kind: kind.clone(), merges, ..TaskPlan::default() });
+        let tasks = self.add_mergers(groups);
+        self.set_round(tasks.clone());
+        tasks
+    }
+
+    fn split(&mut self, rejected: usize, groups: Vec<Vec<Piece>>) -> Vec<usize> {
+        if groups.is_empty() {
+            let mut sources = vec![rejected];
+            while let Some(source) = sources.pop() {
+                if !self.is_item(source) {
+                    sources.extend(self.plan.tasks.get(source).iter().flat_map(|it| &it.merges).map(|it| it.task));
+                } else if let Err(place) = self.rounds.left_out.binary_search(&source) {
+                    self.rounds.left_out.insert(place, source);
+                }
+            }
         }
-        let round = first..self.tasks.len();
-        let needs: Vec<Need> = round.clone().map(|index| Need::Success(self.node(index))).collect();
-        self.round_join = Some(self.graph.add(None, needs));
-        self.rounds.push(round.clone());
-        round.collect()
+        let tasks = self.add_mergers(groups);
+        let replaced = |&task: &usize| if task == rejected { tasks.clone() } else { vec![task] };
+        self.set_round(self.rounds.tasks().iter().flat_map(replaced).collect());
+        tasks
+    }
+
+    fn add_mergers(&mut self, groups: Vec<Vec<Piece>>) -> Vec<usize> {
+        let kind = self.plan.synthesis.as_ref().map(|synthesis| synthesis.kind.clone());
+        let merger = |merges| TaskPlan { item: "synthesis".into(), kind: kind.clone(), merges, ..TaskPlan::default() };
+        groups.into_iter().map(|merges| self.add(merger(merges))).collect()
+    }
+
+    fn set_round(&mut self, tasks: Vec<usize>) {
+        let needs: Vec<Need> = tasks.iter().map(|&index| Need::Success(self.node(index))).collect();
+        (self.rounds.join, self.rounds.latest) = (Some(self.graph.add(None, needs)), Some(tasks));
     }
 
     fn add(&mut self, plan: TaskPlan) -> usize {
@@ -346,14 +370,15 @@ impl Run {
 
     /// Whether a retry or a resume runs this task: it is not done, and the run still has a use for it.
     pub fn can_rerun(&self, index: usize) -> bool {
-        let is_current = index < self.items || self.rounds.last().is_some_and(|round| round.contains(&index));
+        let is_current = index < self.items || self.rounds.tasks().contains(&index);
         is_current && self.graph.state(self.node(index)) != State::Done
     }
 
     /// Whether the answers for another round of the synthesis are all in.
     pub fn is_round_ready(&self) -> bool {
         let is_ready = |join: Option<NodeId>| join.is_some_and(|join| self.graph.state(join) == State::Ready);
-        is_ready(self.items_join) && self.rounds.last().is_none_or(|round| round.len() > 1 && is_ready(self.round_join))
+        is_ready(self.items_join)
+            && self.rounds.latest.as_ref().is_none_or(|round| round.len() > 1 && is_ready(self.rounds.join))
     }
 
     /// The session that has the run open, or last had.
@@ -377,7 +402,7 @@ impl Run {
 
     /// The task that holds the finished synthesis.
     pub fn merged(&self) -> Option<usize> {
-        let last = self.rounds.last().filter(|round| round.len() == 1)?.start;
+        let &[last] = self.rounds.tasks() else { return None };
         self.tasks.get(last)?.is_completed().then_some(last)
     }
 

@@ -1,7 +1,7 @@
 //! One task in the fold: an item on its way through the stages, a part of the synthesis, or a role's turn.
 
 use super::graph::NodeId;
-use super::{Edits, Ending, Outcome, Text};
+use super::{Cause, Edits, Ending, Outcome, Text};
 use crate::types::model::{Model, Usage};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -63,6 +63,10 @@ impl Task {
 
     pub fn is_completed(&self) -> bool {
         self.answer().is_some()
+    }
+
+    pub fn was_rejected(&self) -> bool {
+        self.ending.as_ref().is_some_and(|ending| matches!(ending.cause, Some(Cause::Rejected(_))))
     }
 
     pub fn files(&self) -> &[String] {

@@ -1,6 +1,7 @@
-//! Merges a run's answers into one, in as many rounds as their size needs. Every byte of every answer is passed on.
+//! Merges a run's answers into one, in as many rounds as their size needs. Every byte of every answer is passed on,
+//! unless the provider rejects it.
 
-use crate::journal::{Piece, Run, Synthesis, Text};
+use crate::journal::{Cause, Ending, Piece, Run, Synthesis, Text};
 
 /// The markup around a piece, in characters.
 const FRAME: usize = 120;
@@ -14,12 +15,24 @@ pub enum Next {
 /// Call it when [`Run::is_round_ready`]. `None` when there is nothing to merge.
 pub fn next(run: &Run) -> Option<Next> {
     let synthesis = run.plan.synthesis.as_ref()?;
-    let sources = run.rounds.last().cloned().unwrap_or(0..run.rows().count());
-    let answers = sources.filter_map(|index| Some((index, run.tasks.get(index)?.answer()?)));
+    let sources = run.rounds.latest.clone().unwrap_or_else(|| run.rows().map(|(index, ..)| index).collect());
+    let answers = sources.into_iter().filter_map(|index| Some((index, run.tasks.get(index)?.answer()?)));
     let groups = pack(answers, synthesis);
-    match run.rounds.last() {
+    match &run.rounds.latest {
         Some(round) if groups.len() >= round.len() => Some(Next::Stuck),
         _ => (!groups.is_empty()).then_some(Next::Round(groups)),
+    }
+}
+
+/// What takes the place of a task of the synthesis that the provider has rejected. One flagged or oversized answer is
+/// enough for that, so its group is halved until the piece at fault stands alone, and is left out.
+pub fn split(run: &Run, task: usize, ending: &Ending) -> Option<Vec<Vec<Piece>>> {
+    let is_rejected = matches!(ending.cause, Some(Cause::Rejected(_))) && run.rounds.tasks().contains(&task);
+    let pieces = &run.plan.tasks.get(task).filter(|_| is_rejected)?.merges;
+    match pieces.len() {
+        // With nothing else to merge, the synthesis has failed.
+        0 | 1 => (run.rounds.tasks().len() > 1).then(Vec::new),
+        count => Some(pieces.chunks(count.div_ceil(2)).map(Vec::from).collect()),
     }
 }
 

@@ -6,6 +6,7 @@ use tsify::Tsify;
 use super::meter::remaining;
 use super::{Bound, CARD_CALL, Holder, Progress, State};
 use crate::journal::{Pause, Status};
+use crate::text::report::label;
 use crate::text::report::row::{overlaps, synthesis};
 use crate::types::Millis;
 use crate::types::model::Usage;
@@ -48,6 +49,8 @@ pub struct Summary<'a> {
     pub can_resume: bool,
     /// The task to show as the synthesis.
     pub synthesis: Option<usize>,
+    /// The items whose answers the synthesis lacks.
+    pub left_out: Vec<String>,
     /// The files that several workers may have written, each with their number.
     pub overlaps: Vec<(&'a String, usize)>,
     /// The completed tasks whose edits are not in the files, once the run has closed.
@@ -112,6 +115,12 @@ impl Progress {
                 && (unfinished(State::Aborted).next().is_some() || (not_applied > 0 && status == RunStatus::Paused)),
             stages: run.plan.stages.len(),
             synthesis: synthesis.map(|row| row.index),
+            left_out: run
+                .rounds
+                .left_out
+                .iter()
+                .filter_map(|&index| Some(label(&run.plan, run.plan.tasks.get(index)?).into()))
+                .collect(),
             overlaps: overlaps(run).into_iter().map(|(path, tasks)| (path, tasks.len())).collect(),
             not_applied,
             is_structured: run.plan.stages.last().is_some_and(|stage| stage.schema.is_some()),

@@ -104,9 +104,9 @@ impl Engine {
         self.inner.owns(agent)
     }
 
-    #[wasm_bindgen(js_name = isMetered)]
-    pub fn is_metered(&self, agent: &str) -> bool {
-        self.inner.is_metered(agent)
+    #[wasm_bindgen(js_name = needsSize)]
+    pub fn needs_size(&self, agent: &str) -> bool {
+        self.inner.needs_size(agent)
     }
 
     #[wasm_bindgen(js_name = checkDescendant)]

@@ -54,7 +54,8 @@ describe.each(hosts.filter(({ name }) => name === '0.2'))('DSH $version, reshape
           const item = itemOf(request)
           if (roleOf(request)) return 'The scout is here'
           if (item === 'fork') return answer(request)
-          if (item === 'retried' && request.step > 0 && request.model !== host.otherModel) return { status: 402 }
+          if (item === 'retried' && request.step > 0 && request.model !== host.otherModel)
+            return { status: 429, retryAfter: 36_000 }
           if (request.step > 0) return toolResultsOf(request).join('\n') || taskOf(request)
           if (/kept|retried/.test(item)) return together(write(`${item}.txt`), write(join(dsh.workspace, 'out.txt')))
           return together(call('apply_patch', { input: patch }), call('send_message', { agent: 'lead', message: 'Hi' }))

@@ -5,6 +5,7 @@ mod ledger;
 mod properties;
 #[path = "../provider/mod.rs"]
 mod provider;
+mod providers;
 mod scenarios;
 #[path = "../support/mod.rs"]
 mod support;

@@ -64,6 +64,11 @@ prop_compose! {
     }
 }
 
+/// How many items' answers have gone into a task.
+fn items_in(run: &swarm::journal::Run, task: usize) -> usize {
+    run.plan.tasks[task].merges.iter().map(|piece| items_in(run, piece.task)).sum::<usize>().max(1)
+}
+
 fn interruptions() -> impl Strategy<Value = Vec<(Millis, u8)>> {
     proptest::collection::vec((prop_oneof![0..200u64, 0..8_000u64], 0..4u8), 0..4)
 }
@@ -105,8 +110,7 @@ proptest! {
             prop_assert_eq!(task.edits.as_ref().and_then(|edits| edits.state()), is_isolated.then_some("applied"));
             prop_assert_eq!(task.answer().unwrap().start(), "Done ".repeat(1 + usize::from(has_stages)) + &plan.item);
         }
-        let merged = run.merged().map(|task| run.plan.tasks[task].merges.len());
-        prop_assert_eq!(merged, synthesize.then_some(tasks));
+        prop_assert_eq!(run.merged().map(|task| items_in(&run, task)), synthesize.then_some(tasks));
     }
 }
 

@@ -47,7 +47,7 @@ fn a_long_outage_pauses_the_run_and_does_not_hold_back_the_next_call() {
 }
 
 #[test]
-fn an_empty_account_stops_requests_at_once() {
+fn an_empty_account_stops_requests_after_three_probes() {
     let behaviour = Behaviour { balance: Some(19), ..three_steps(Spec::default()) };
     let mut world = World::new(json!({ "maxConcurrent": 6 }), behaviour, 1);
     world.call(17, json!({}));
@@ -188,15 +188,19 @@ fn frozen_time_counts_against_no_timeout() {
 fn a_synthesis_that_failed_is_retried_like_any_task() {
     let mut world = World::new(json!({}), three_steps(Spec::default()), 1);
     world.call(2, json!({ "synthesize": true }));
-    while world.run().rounds.is_empty() {
+    while world.run().rounds.latest.is_none() {
         world.run_until(world.now + 100);
     }
     world.behaviour.rejections = 1.0;
     let run = world.finish();
-    assert_eq!((run.merged(), [0, 1, 2].map(|task| run.can_rerun(task))), (None, [false, false, true]));
+    assert_eq!(
+        (run.merged(), [0, 1, run.rounds.tasks()[0]].map(|task| run.can_rerun(task))),
+        (None, [false, false, true])
+    );
     world.heal();
     world.resume();
-    assert_eq!(world.finish().merged(), Some(2));
+    let run = world.finish();
+    assert_eq!(run.plan.tasks[run.merged().unwrap()].merges.len(), 2);
     assert_eq!(world.tally.served["item-0"], 3);
 }
 

@@ -221,9 +221,18 @@ fn the_user_has_as_much_say_as_the_mode_gives() {
 #[test]
 fn a_chat_in_which_nobody_can_speak_ends() {
     let mut lead = Lead::calm(json!({}));
-    lead.world.behaviour.rejections = 1.0;
+    lead.world.behaviour.host_faults = 1.0;
     lead.call("swarm_start_chat", json!({ "topic": "x" }));
     assert_eq!(lead.speakers(json!({ "turns": 20 })), "abc no_replies");
+}
+
+#[test]
+fn a_chat_on_a_dead_route_tells_the_lead_why() {
+    let mut lead = Lead::calm(json!({}));
+    lead.world.behaviour.rejections = 1.0;
+    lead.call("swarm_start_chat", json!({ "topic": "x" }));
+    let report = lead.call("swarm_next_turn", json!({ "turns": 20 })).to_string();
+    assert!(report.contains("INVALID_REQUEST"), "{report}");
 }
 
 #[test]

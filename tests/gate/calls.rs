@@ -160,3 +160,14 @@ fn kimi_capacity_shrinks_every_two_seconds_and_grows_every_three_minutes() {
     assert_eq!(gate.deadline(5_000), Some(184_100));
     assert!(gate.wants_worker(184_100, 0, supply(3)));
 }
+
+#[test]
+fn a_long_backlog_is_in_flight_within_two_seconds() {
+    let mut gate = Gate::new(Pacing::Adaptive);
+    (0..2_000).for_each(|id| gate.enqueue(0, ticket(id, 0, 0)));
+    let mut now = 0;
+    while admitted(&mut gate, now).is_empty() || gate.in_flight() < 2_000 {
+        now = gate.deadline(now).unwrap();
+    }
+    assert!(now <= 2_000, "{now}");
+}

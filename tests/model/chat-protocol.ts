@@ -1,7 +1,12 @@
 import { textOf } from './content.ts'
 import type { Message, Protocol } from './types.ts'
 
-const FINISH = { stop: 'stop', 'tool-calls': 'tool_calls', 'max-tokens': 'length' }
+const FINISH = {
+  stop: 'stop',
+  'tool-calls': 'tool_calls',
+  'max-tokens': 'length',
+  'no-resource': 'insufficient_system_resource',
+}
 
 function parseOrKeep(json: string): unknown {
   try {
@@ -24,6 +29,8 @@ const readMessage = (message: any): Message => ({
 
 /** OpenAI's chat completions: DSH 0.1's DeepSeek adapter, and llm-pi-ai on both hosts. */
 export const chatProtocol: Protocol = {
+  overloaded: `data: ${JSON.stringify({ error: { type: 'overloaded_error', message: 'Overloaded' } })}\n\n`,
+
   read(body) {
     const messages: Message[] = body.messages.map(readMessage)
     return {

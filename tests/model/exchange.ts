@@ -34,12 +34,15 @@ export class Exchange {
     response.once('close', () => this.#end('closed'))
   }
 
-  reject({ status, message = `Scripted error ${status}`, retryAfter }: HttpError, outcome: Entry['outcome']) {
+  reject(
+    { status, message = `Scripted error ${status}`, code, body, retryAfter }: HttpError,
+    outcome: Entry['outcome'],
+  ) {
     this.entry.status = status
     this.#end(outcome)
     if (retryAfter !== undefined) this.#response.setHeader('retry-after', retryAfter)
-    this.#response.writeHead(status, { 'content-type': 'application/json' })
-    this.#response.end(JSON.stringify({ type: 'error', error: { type: 'error', message } }))
+    this.#response.writeHead(status, { 'content-type': body?.startsWith('<') ? 'text/html' : 'application/json' })
+    this.#response.end(body ?? JSON.stringify({ type: 'error', error: { type: 'error', code, message } }))
   }
 
   async play(reply: Reply, cache: PrefixCache) {
@@ -54,7 +57,7 @@ export class Exchange {
   async #stream(answer: Answer, cache: PrefixCache) {
     const response = this.#response
     const { fault, durationMs = 0, firstTokenMs = durationMs / 10 } = answer
-    const prefix = cache.lookUp(this.entry.request)
+    const prefix = cache.lookUp(this.entry.request, this.entry.startedAt)
     const completion = complete(answer, prefix)
     const { content, end } = this.#protocol.write(completion, this.entry.request.model)
 
@@ -63,12 +66,19 @@ export class Exchange {
     this.#keepAlive = setInterval(() => response.write(': keep-alive\n\n'), KEEP_ALIVE_MS)
     if (fault === 'queued' || !(await this.#openAt(firstTokenMs))) return
     clearInterval(this.#keepAlive)
-    prefix.store()
+    if (fault === 'overloaded' || fault === 'abandoned') {
+      this.#end('faulted')
+      return void response.end(fault === 'overloaded' ? this.#protocol.overloaded : '')
+    }
     response.write(content)
     if (fault === 'stall' || !(await this.#openAt(durationMs))) return
 
-    if (!fault) this.entry.usage = completion.usage
-    this.#end(fault ? 'faulted' : 'served')
+    const isServed = !fault && answer.finish !== 'no-resource'
+    if (isServed) {
+      this.entry.usage = completion.usage
+      prefix.store(performance.now())
+    }
+    this.#end(isServed ? 'served' : 'faulted')
     // Through a write's callback, so that the content leaves before the socket goes.
     if (fault === 'break') response.write('\n', () => response.destroy())
     else response.end(fault === 'malformed' ? 'data: {"broken\n\n' : end)
@@ -78,8 +88,8 @@ export class Exchange {
     return this.entry.outcome === 'open'
   }
 
-  async #openAt(msAfterArrival: number) {
-    const left = this.entry.arrivedAt + msAfterArrival - performance.now()
+  async #openAt(msAfterStart: number) {
+    const left = this.entry.startedAt + msAfterStart - performance.now()
     if (left > 0) await sleep(left, undefined, { ref: false })
     return this.#open
   }

@@ -2,6 +2,8 @@ import type { HttpError } from './types.ts'
 
 export interface Limits {
   inFlight?: number
+  /** Requests beyond this many are not refused, but wait in silence. */
+  slots?: number
   perSecond?: number
   /** How `perSecond` is counted: a token bucket (the default), or windows of one second. */
   counting?: 'bucket' | 'window'
@@ -11,6 +13,8 @@ export interface Limits {
   outage?: boolean | number
   /** Seconds, sent as Retry-After with each refusal. */
   retryAfter?: number
+  /** What a limit says, in place of a plain 429. */
+  wording?: HttpError
 }
 
 export class Limiter {
@@ -20,9 +24,10 @@ export class Limiter {
 
   /** Admits a request that arrives at `now` (ms) and returns nothing, or returns its refusal. */
   refusal(now: number, inFlight: number): HttpError | undefined {
-    const { outage, retryAfter, inFlight: cap = Infinity } = this.limits
+    const { outage, retryAfter, wording, inFlight: cap = Infinity } = this.limits
     if (outage) return { status: outage === true ? 503 : outage, message: 'The service is unavailable', retryAfter }
-    if (inFlight >= cap || !this.#withinRate(now)) return { status: 429, message: 'Too many requests', retryAfter }
+    if (inFlight >= cap || !this.#withinRate(now))
+      return { status: 429, message: 'Too many requests', retryAfter, ...wording }
   }
 
   #withinRate(now: number): boolean {

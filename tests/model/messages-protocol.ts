@@ -1,7 +1,12 @@
 import { type Block, blocksOf, textOf } from './content.ts'
 import type { Message, Protocol } from './types.ts'
 
-const FINISH = { stop: 'end_turn', 'tool-calls': 'tool_use', 'max-tokens': 'max_tokens' }
+const FINISH = {
+  stop: 'end_turn',
+  'tool-calls': 'tool_use',
+  'max-tokens': 'max_tokens',
+  'no-resource': 'insufficient_system_resource',
+}
 
 const event = (type: string, fields = {}) => `event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`
 
@@ -23,6 +28,8 @@ function readMessage({ role, content }: { role: Message['role']; content: string
 
 /** Anthropic's Messages: DSH 0.2's DeepSeek adapter. */
 export const messagesProtocol: Protocol = {
+  overloaded: event('error', { error: { type: 'overloaded_error', message: 'Overloaded' } }),
+
   read: (body) => ({
     protocol: 'messages',
     model: body.model,

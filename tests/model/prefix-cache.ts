@@ -1,25 +1,31 @@
 import { hash } from 'node:crypto'
 import type { Request } from './types.ts'
 
+const BLOCK_BYTES = 1024
+/** DeepSeek says "some seconds". */
+const TIME_TO_STORE_MS = 3000
+
 export const tokensIn = (text: string) => Math.ceil(Buffer.byteLength(text) / 4)
 
-/** A prefix hits once two earlier requests with it have had their first token. Prefixes end between messages. */
+/** As at DeepSeek, a prefix hits only some time after two requests with it have completed. Prefixes are whole blocks. */
 export class PrefixCache {
-  #uses = new Map<string, number>()
+  /** From when each prefix hits. It is never, after one request. */
+  #ready = new Map<string, number>()
 
-  /** Prices a request as it arrives. Call `store` at its first token. */
-  lookUp({ model, system, toolSpecs, messages }: Request) {
-    const parts = [{ system, toolSpecs }, ...messages].map((part) => JSON.stringify(part))
+  /** Prices a request as it arrives. Call `store` when it has completed. */
+  lookUp({ model, system, toolSpecs, messages }: Request, now: number) {
+    const bytes = Buffer.from(JSON.stringify([system, toolSpecs, messages]))
     const keys: string[] = []
-    const tokens = { input: 0, cached: 0 }
-    for (const part of parts) {
-      const key = hash('sha1', (keys.at(-1) ?? model) + part)
-      keys.push(key)
-      tokens[(this.#uses.get(key) ?? 0) >= 2 ? 'cached' : 'input'] += tokensIn(part)
+    for (let end = BLOCK_BYTES; end <= bytes.length; end += BLOCK_BYTES) {
+      keys.push(hash('sha1', (keys.at(-1) ?? model) + bytes.toString('latin1', end - BLOCK_BYTES, end)))
     }
-    const store = () => {
-      for (const key of keys) this.#uses.set(key, (this.#uses.get(key) ?? 0) + 1)
+    const cached = (keys.filter((key) => (this.#ready.get(key) ?? Infinity) <= now).length * BLOCK_BYTES) / 4
+    const store = (at: number) => {
+      for (const key of keys) {
+        const ready = this.#ready.get(key)
+        this.#ready.set(key, ready === undefined ? Infinity : Math.min(ready, at + TIME_TO_STORE_MS))
+      }
     }
-    return { ...tokens, store }
+    return { input: Math.ceil(bytes.length / 4) - cached, cached, store }
   }
 }

@@ -1,5 +1,6 @@
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { Limiter } from './limiter.ts'
+import { PrefixCache } from './prefix-cache.ts'
 import { ScriptedModel } from './server.ts'
 
 async function serve(options) {
@@ -58,10 +59,11 @@ describe('the server', () => {
     expect(outcomes()).toEqual(['closed'])
   })
 
-  test('gives the first cache hit to the third request with a shared start', async () => {
-    const { model, ask } = await serve()
-    for (const item of ['a', 'b', 'c']) await ask(item)
-    expect(model.log.map(({ usage }) => usage.cached > 0)).toEqual([false, false, true])
+  test('lets requests beyond its slots wait', async () => {
+    const { model, ask } = await serve({ limits: { slots: 1 }, script: () => ({ text: 'x', durationMs: 30 }) })
+    await Promise.all(['a', 'b', 'c'].map((item) => ask(item)))
+    expect(model.log.map(({ outcome }) => outcome)).toEqual(['served', 'served', 'served'])
+    for (const later of [1, 2]) expect(model.log[later].startedAt).toBeGreaterThanOrEqual(model.log[later - 1].endedAt)
   })
 
   test('rethrows an error of the script when it closes', async () => {
@@ -85,4 +87,13 @@ describe('the rate limit', () => {
   test('resets a window on the second', () => {
     expect(admitted({ perSecond: 2, counting: 'window' }, arrivals)).toEqual([900, 901, 1000, 1001])
   })
+})
+
+test('the cache hits only some seconds after two requests with a prefix have completed', () => {
+  const cache = new PrefixCache()
+  const lookUp = (text, now) => cache.lookUp({ model: 'm', system: 'x'.repeat(5000), messages: [{ text }] }, now)
+  lookUp('a', 0).store(1000)
+  expect(lookUp('b', 9000).cached).toBe(0)
+  lookUp('b', 9000).store(10_000)
+  expect([12_000, 13_000].map((now) => lookUp('c', now).cached)).toEqual([0, 1024])
 })

@@ -7,6 +7,7 @@ import { Exchange } from './exchange.ts'
 import { Limiter, type Limits } from './limiter.ts'
 import { messagesProtocol } from './messages-protocol.ts'
 import { PrefixCache } from './prefix-cache.ts'
+import { Slots } from './slots.ts'
 import type { Entry, Protocol, Request, Script } from './types.ts'
 import { until } from './until.ts'
 
@@ -48,6 +49,7 @@ export class ScriptedModel {
   peakInFlight = 0
   #exempt: (request: Request) => boolean
   #limiter = new Limiter()
+  #slots = new Slots()
   #cache = new PrefixCache()
   #scriptErrors: unknown[] = []
   // No idle timeout: a socket closed just as the client reuses it would be a fault that no test asked for.
@@ -87,10 +89,13 @@ export class ScriptedModel {
     const request = await readRequest(incoming, protocol).catch(() => undefined)
     if (!request) return response.writeHead(400).end()
 
-    const entry: Entry = { request, arrivedAt: performance.now(), outcome: 'open' }
+    const arrivedAt = performance.now()
+    const entry: Entry = { request, arrivedAt, startedAt: arrivedAt, outcome: 'open' }
+    const ended = Promise.withResolvers<void>()
     let counted = false
     const exchange = new Exchange(entry, response, protocol, () => {
       if (counted) this.inFlight--
+      ended.resolve()
     })
     if (request.system.startsWith(TITLE_PROMPT)) return exchange.play('Scripted session', this.#cache)
 
@@ -100,6 +105,10 @@ export class ScriptedModel {
       if (refusal) return exchange.reject(refusal, 'refused')
       counted = true
       this.peakInFlight = Math.max(this.peakInFlight, ++this.inFlight)
+      if (this.limits.slots) {
+        await this.#slots.take(this.limits.slots, ended.promise)
+        entry.startedAt = performance.now()
+      }
     }
     await exchange.play(await this.#reply(request), this.#cache)
   }

@@ -41,10 +41,18 @@ export type StreamFault =
   | 'stall'
   /** The content is sent, then a frame that is not JSON. */
   | 'malformed'
+  /** Status 200, then an error event that says "Overloaded", before any token. */
+  | 'overloaded'
+  /** Keep-alive comments until the first token is due, then the stream ends with nothing in it. */
+  | 'abandoned'
 
 export interface HttpError {
   status: number
   message?: string
+  /** The provider's own name for the error. */
+  code?: string
+  /** Sent as it is, in place of the JSON. */
+  body?: string
   /** Seconds. */
   retryAfter?: number
 }
@@ -54,12 +62,13 @@ export interface Answer {
   reasoning?: string
   /** String arguments go on the wire unchanged, so they can be broken JSON. */
   toolCalls?: { name: string; arguments: object | string }[]
-  /** From the request's arrival to the end of the stream. */
+  /** From the start of service to the end of the stream. */
   durationMs?: number
-  /** From the request's arrival; keep-alive comments fill the wait. A tenth of the duration by default. */
+  /** From the start of service; keep-alive comments fill the wait. A tenth of the duration by default. */
   firstTokenMs?: number
   usage?: Partial<Usage>
-  finish?: 'max-tokens'
+  /** `no-resource` is DeepSeek's `insufficient_system_resource`. */
+  finish?: 'max-tokens' | 'no-resource'
   fault?: StreamFault
 }
 
@@ -72,6 +81,8 @@ export interface Entry {
   request: Request
   /** Times are `performance.now()`. */
   arrivedAt: number
+  /** Later than its arrival if it waited for a slot. */
+  startedAt: number
   endedAt?: number
   /** `refused` by a limit, `faulted` by the script, `closed` by the client. */
   outcome: 'open' | 'served' | 'refused' | 'faulted' | 'closed'
@@ -83,11 +94,13 @@ export interface Completion {
   reasoning: string
   text: string
   toolCalls: { id: string; name: string; json: string }[]
-  finish: 'stop' | 'tool-calls' | 'max-tokens'
+  finish: 'stop' | 'tool-calls' | 'max-tokens' | 'no-resource'
   usage: Usage
 }
 
 export interface Protocol {
+  /** The event that reports an overload inside a stream. */
+  overloaded: string
   read(body: any): Omit<Request, 'agentId' | 'tools' | 'step' | 'bytes'>
   /** The server-sent events up to the last token, and those that end the stream. */
   write(completion: Completion, model: string): { content: string; end: string }

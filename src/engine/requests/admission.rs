@@ -2,7 +2,7 @@
 
 use super::Requests;
 use super::request::Attempt;
-use crate::engine::context::{Context, Signal};
+use crate::engine::context::Context;
 use crate::engine::runs::Runs;
 use crate::engine::workers::{Stop, Workers};
 use crate::engine::{Effect, RunHandle, TicketId};
@@ -10,17 +10,17 @@ use crate::gate::{Outcome, Ticket};
 use crate::journal::{Pause, Status};
 use crate::text::prompts::last_turn_prompt;
 use crate::types::Millis;
-use crate::types::model::Route;
 
 impl Requests {
     pub fn poll(&mut self, cx: &mut Context, runs: &mut Runs, workers: &mut Workers) {
-        self.cut_stalled(cx);
+        self.end_silences(cx, runs, workers);
         self.enforce_budgets(cx, runs, workers);
         self.stop_blocked_workers(cx, runs, workers);
         self.release_held(cx, runs);
         self.admit(cx);
+        self.make_way_for_leads(cx);
         // A gate knows whether it is starved only once it has had its turn.
-        if self.detect_outages(cx, runs) {
+        if self.detect_outages(cx, runs, workers) {
             self.stop_blocked_workers(cx, runs, workers);
         }
         self.gates.log_changes(cx.now);
@@ -29,7 +29,7 @@ impl Requests {
     pub fn deadline(&self, cx: &Context, runs: &Runs) -> Option<Millis> {
         let gates = self.gates.iter().filter_map(|(_, gate)| gate.deadline(cx.now));
         let outages = self.outage_times(cx, runs).map(|(_, at)| at).filter(|&at| at > cx.now);
-        gates.chain(outages).chain(self.stalls.next()).min()
+        gates.chain(outages).chain(self.silences.next()).chain(self.warmups.deadline(cx.now)).min()
     }
 
     /// Takes the requests of suspended runs back from the gates.
@@ -41,10 +41,27 @@ impl Requests {
         }
     }
 
-    fn cut_stalled(&mut self, cx: &mut Context) {
-        while let Some(ticket) = self.stalls.pop_due(cx.now) {
-            let message = format!("The response stalled for {} ms (stallTimeoutMs)", cx.settings.stall_timeout_ms.0);
-            cx.emit(Effect::Cut { ticket, message });
+    fn end_silences(&mut self, cx: &mut Context, runs: &mut Runs, workers: &mut Workers) {
+        while let Some(ticket) = self.silences.pop_due(cx.now) {
+            if self.is_streaming(ticket) {
+                let message =
+                    format!("The response stalled for {} ms (stallTimeoutMs)", cx.settings.stall_timeout_ms.0);
+                cx.emit(Effect::Cut { ticket, message });
+            } else {
+                self.check_silence(cx, runs, workers, ticket);
+            }
+        }
+    }
+
+    /// Before we know that a server queues, many requests of ours can pile up there. A lead does not wait behind those.
+    fn make_way_for_leads(&mut self, cx: &mut Context) {
+        for lead in &self.leads {
+            let gate = self.all.get(lead).and_then(|attempt| self.gates.get(&attempt.request.route));
+            for ticket in gate.map(|gate| gate.excess_before(*lead)).unwrap_or_default() {
+                if self.all.get_mut(&ticket).is_some_and(|it| !std::mem::replace(&mut it.is_recalled, true)) {
+                    cx.emit(Effect::Cut { ticket, message: "The request made way for the lead's".into() });
+                }
+            }
         }
     }
 
@@ -106,9 +123,12 @@ impl Requests {
                 continue;
             }
             let request = &attempt.request;
-            let ticket =
-                Ticket { id, lane: Some(run), step: self.faults.step(&request.agent), attempt: request.attempt };
-            self.gates.of(&request.route).enqueue(cx.now, ticket);
+            let (route, step) = (&request.route, self.diagnosis.step(&request.agent));
+            if step == 0 && !self.warmups.release(cx.now, run, route, id) {
+                continue;
+            }
+            let ticket = Ticket { id, lane: Some(run), step, attempt: request.attempt };
+            self.gates.of(route).enqueue_for(cx.now, ticket, self.diagnosis.not_before(&request.agent));
             self.held.shift_remove(&id);
         }
     }
@@ -120,34 +140,13 @@ impl Requests {
                     impossible!("request {ticket} was admitted after it had ended");
                     continue;
                 };
-                attempt.sent = Some(cx.now);
+                (attempt.sent, attempt.ahead) = (Some(cx.now), gate.in_flight() - 1);
                 cx.emit(Effect::Admit { ticket, last_turn: attempt.request.last_turn.as_ref().map(last_turn_prompt) });
-                if let Some(worker) = attempt.worker() {
-                    cx.signal(Signal::WaitChanged(worker));
+                if attempt.worker().is_some() {
+                    self.traffic.sent(&attempt.request.route, cx.now);
+                    self.silences.set(ticket, Some(cx.now + cx.settings.worker_timeout_ms.0));
                 }
             }
         }
-    }
-
-    /// When each starved route runs out of time for each run. A call that came later gets its own full wait.
-    fn outage_times<'a>(&'a self, cx: &Context, runs: &'a Runs) -> impl Iterator<Item = (&'a Route, Millis)> {
-        let timeout = cx.settings.outage_timeout_ms.0;
-        let starved = self.gates.iter().filter_map(|(route, gate)| Some((route, gate.starved_since()?)));
-        starved.flat_map(move |(route, since)| {
-            let waiting = runs.iter().filter(|(_, run)| !run.is_blocked(route));
-            waiting.map(move |(_, run)| (route, since.max(run.opened()) + timeout))
-        })
-    }
-
-    /// Returns whether it blocked a route.
-    fn detect_outages(&self, cx: &Context, runs: &mut Runs) -> bool {
-        let after = cx.settings.outage_timeout_ms.0;
-        let down = self.outage_times(cx, runs).filter(|(_, at)| *at <= cx.now);
-        let down: Vec<Route> = down.map(|(route, _)| route.clone()).collect();
-        for route in &down {
-            let message = self.faults.last_failure(route);
-            runs.block(route, &Pause::Outage { route: route.clone(), after, message }, cx.now - after);
-        }
-        !down.is_empty()
     }
 }

@@ -11,8 +11,9 @@ pub(in crate::engine) struct Request {
     pub agent: String,
     pub route: Route,
     pub attempt: u32,
-    /// Measured only under a budget.
+    /// Measured only under a budget, and for a run's first request.
     pub bytes: u64,
+    pub is_auxiliary: bool,
     /// Set if it is the agent's last, with the reason.
     pub last_turn: Option<Cause>,
 }
@@ -21,13 +22,18 @@ pub(in crate::engine) struct Request {
 pub(in crate::engine) struct Owner {
     pub worker: WorkerId,
     pub run: RunHandle,
+    pub task: usize,
 }
 
 pub(super) struct Attempt {
     pub request: Request,
     pub made: Millis,
     pub sent: Option<Millis>,
+    /// The requests that were in flight when it was sent.
+    pub ahead: usize,
     pub stream: Option<Stream>,
+    /// We took it back out of the provider's queue, to let a lead's go first.
+    pub is_recalled: bool,
 }
 
 #[derive(Clone, Copy)]

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use indexmap::IndexSet;
 
 use super::Budget;
+use super::first_answers::FirstAnswers;
 use super::queue::{Line, ReadyQueue};
 use super::stop::StopReasons;
 use crate::engine::{RunHandle, WorkerId};
@@ -28,6 +29,7 @@ pub(in crate::engine) struct ActiveRun {
     pub(super) packed: IndexSet<(usize, usize)>,
     /// When the journal was last synced.
     pub(super) synced: Millis,
+    pub(super) first_answers: FirstAnswers,
 }
 
 /// Where a run stands in the tree of agents.

@@ -2,6 +2,7 @@
 
 mod active;
 mod budget;
+mod first_answers;
 mod queue;
 mod stop;
 
@@ -20,6 +21,7 @@ use crate::plan::{Call, Prepared};
 use crate::types::Millis;
 use crate::types::model::Route;
 use active::Place;
+use first_answers::FirstAnswers;
 
 /// Direct requests end by the thousand, so they share a sync to the disk for this long.
 const DIRECT_SYNC: Millis = 200;
@@ -114,6 +116,7 @@ impl Runs {
                 None => stops.stop(&Status::Cancelled),
             }
         }
+        let first_answers = FirstAnswers::new(&state);
         let run = ActiveRun {
             state,
             opened: cx.now,
@@ -126,6 +129,7 @@ impl Runs {
             stops,
             packed: Default::default(),
             synced: 0,
+            first_answers,
         };
         self.active.insert(id, run);
         let (session, call) = (call.caller.session, call.caller.call_id);
@@ -242,7 +246,15 @@ impl Runs {
         for fact in team.map(|team| team.unheard(task, ending.outcome == Outcome::Failed)).unwrap_or_default() {
             self.record(cx, id, Fact::Team(fact));
         }
+        let pause = self.active.get_mut(&id).and_then(|run| run.first_answers.count(task, &ending));
+        let split = self.state(id).and_then(|run| synthesis::split(run, task, &ending));
         self.record(cx, id, Fact::Ended { task, ending });
+        if let Some(groups) = split {
+            self.record(cx, id, Fact::SynthesisSplit { task, groups });
+        }
+        if let Some(pause) = pause {
+            self.stop(cx, id, &Status::Paused(pause));
+        }
     }
 
     /// Ends the task if it is queued.
@@ -320,8 +332,11 @@ impl Runs {
         }
     }
 
-    pub fn lift_pause(&mut self, cx: &Context, id: RunHandle, call: Call) {
+    pub fn lift_pause(&mut self, cx: &mut Context, id: RunHandle, call: Call) {
         if let Some(run) = self.active.get_mut(&id) {
+            if !run.stops.is_empty() {
+                cx.signal(Signal::PauseLifted);
+            }
             run.lift_pause(cx.now, call, cx.settings.budget_tokens.map(|tokens| tokens.0));
         }
     }

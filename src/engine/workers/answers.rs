@@ -100,7 +100,7 @@ fn cause_of(stop_reason: &str, failure: Option<Failure>) -> Option<Cause> {
         (_, Some(failure)) if failure.code == "EMPTY_RESPONSE" => Cause::Blank,
         (_, Some(failure)) => {
             let message = shorten(&failure.to_string(), 600);
-            let is_rejected = failure.fault(true) == Fault::Task && failure.code != "UNKNOWN";
+            let is_rejected = matches!(failure.fault(true), Fault::Rejected(_) | Fault::Throttled | Fault::Unfit);
             if is_rejected { Cause::Rejected(message) } else { Cause::Error(message) }
         }
         (other, None) => Cause::Error(format!("The worker ended with \"{other}\" and gave no cause.")),

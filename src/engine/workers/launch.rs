@@ -183,9 +183,8 @@ fn prompt_and_agent(
 /// The task's earlier worker, if this session can and should go on with it.
 fn continuable(run: &ActiveRun, index: usize) -> Option<&Assignee> {
     let task = run.state().tasks.get(index)?;
-    let was_rejected = task.ending.as_ref().is_some_and(|ending| matches!(ending.cause, Some(Cause::Rejected(_))));
     let is_ours = |earlier: &&Assignee| earlier.session == run.state().session();
-    task.assignee.as_ref().filter(is_ours).filter(|_| run.is_resumable(index) && !was_rejected)
+    task.assignee.as_ref().filter(is_ours).filter(|_| run.is_resumable(index) && !task.was_rejected())
 }
 
 /// The agent that a task which has had no worker yet is meant for: its role's, or one of `resume_agent_ids`.

@@ -15,7 +15,7 @@ use super::context::{Context, Signal};
 use super::deadlines::Deadlines;
 use super::runs::{Line, Runs};
 use super::{Activity, Effect, RunHandle, WorkerId};
-use crate::journal::{Cause, Ending, Fact, Outcome, Status};
+use crate::journal::{Cause, Ending, Fact, Outcome, Status, Task};
 use crate::types::Millis;
 use crate::types::model::Route;
 use worker::State;
@@ -105,6 +105,8 @@ impl Workers {
         }
         self.all.insert(id, Worker::new(run, task, line.route, cx.now));
         self.starting.insert(id, cx.now);
+        let was_rejected = runs.state(run).and_then(|run| run.tasks.get(task)).is_some_and(Task::was_rejected);
+        self.change(cx, id, |worker| worker.was_rejected = was_rejected);
         if line.is_direct { self.begin_direct(cx, runs, id, tasks) } else { self.begin(cx, runs, id) }
     }
 
@@ -130,14 +132,9 @@ impl Workers {
         }
     }
 
-    /// While all that a worker does is wait for us, its clock stands still.
+    /// While all that a worker does is wait, for us or for a first token, its clock stands still.
     pub fn set_waiting(&mut self, cx: &Context, id: WorkerId, is_waiting: bool) {
         self.change(cx, id, |worker| worker.own_time.set_running(cx.now, !is_waiting));
-    }
-
-    /// For time that turned out to be waiting.
-    pub fn refund(&mut self, cx: &Context, id: WorkerId, time: Millis) {
-        self.change(cx, id, |worker| worker.own_time.refund(cx.now, time));
     }
 
     pub fn cut_short(&mut self, cx: &Context, id: WorkerId, cause: Cause) {

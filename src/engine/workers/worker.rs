@@ -24,6 +24,7 @@ pub(in crate::engine) struct Worker {
     pub(super) corrections: u32,
     /// Why it was given a last turn. Whatever it says then, it has failed.
     pub(super) cut_short: Option<Cause>,
+    pub(super) was_rejected: bool,
 }
 
 #[derive(Default)]
@@ -85,6 +86,7 @@ impl Worker {
             reopenings: 0,
             corrections: 0,
             cut_short: None,
+            was_rejected: false,
         }
     }
 
@@ -112,6 +114,11 @@ impl Worker {
 
     pub fn own_time(&self, now: Millis) -> Millis {
         self.own_time.read(now)
+    }
+
+    /// Whether the provider rejected the task's worker before this one.
+    pub fn was_rejected(&self) -> bool {
+        self.was_rejected
     }
 
     pub fn is_stopping(&self) -> bool {
@@ -142,9 +149,5 @@ impl Stopwatch {
 
     pub fn set_running(&mut self, now: Millis, is_running: bool) {
         (self.counted, self.running_since) = (self.read(now), is_running.then_some(now));
-    }
-
-    pub fn refund(&mut self, now: Millis, time: Millis) {
-        (self.counted, self.running_since) = (self.read(now).saturating_sub(time), self.running_since.map(|_| now));
     }
 }

@@ -1,4 +1,4 @@
-//! Learns the provider's limit from its refusals.
+//! Learns the provider's limit from its refusals, and from the waits at a server that queues.
 //!
 //! A cap in flight always refuses at the same level of requests in flight, and never takes more.
 //! A cap on rate refuses at any level. So refusals that agree on the level select a window, and
@@ -9,16 +9,19 @@ mod pace;
 mod pacer;
 mod ramp;
 mod rounds;
+mod slots;
 mod window;
 
 use super::breaker::FailurePeriod;
-use super::ledger::{Failure, Ledger, Stamp};
-use super::start_policy::Demand;
-use super::{Limit, Opening};
+use super::ledger::{Failure, Ledger, Stamp, Wait};
+use super::policy::Policy;
+use super::start_policy::{self, Demand, StartPolicy};
+use super::{Lane, Limit, Opening, Supply, Ticket};
 use crate::types::Millis;
 use pace::Pace;
 use ramp::Ramp;
 use rounds::{Finding, Rounds};
+use slots::Slots;
 use window::Window;
 
 /// A round that disagrees adds several doubts, and one that agrees clears a cap in flight of them. So such a cap may
@@ -89,42 +92,94 @@ pub(super) struct Adaptive {
     rounds: Rounds,
     /// The end of the last outage.
     last_outage: Option<Stamp>,
+    slots: Slots,
+    starts: StartPolicy,
 }
 
 impl Default for Adaptive {
     fn default() -> Self {
         let belief = Belief::unlimited(0);
-        Self { belief, prior: belief, rounds: Rounds::default(), last_outage: None }
+        Self {
+            belief,
+            prior: belief,
+            rounds: Rounds::default(),
+            last_outage: None,
+            slots: Slots::default(),
+            starts: StartPolicy::default(),
+        }
     }
 }
 
-impl Adaptive {
-    pub fn opening(&self, ledger: &Ledger) -> Opening {
+impl Policy for Adaptive {
+    fn opening(&self, ledger: &Ledger) -> Opening {
         match &self.belief.control {
+            _ if self.slots.window().is_some_and(|window| ledger.in_flight() >= window) => Opening::OnLanding,
             Control::Ramp(ramp) => ramp.opening(ledger),
             Control::Window(window) => window.opening(ledger),
             Control::Pace(pace) => pace.opening(),
         }
     }
 
-    /// Returns whether this request is a probe.
-    pub fn send(&mut self, now: Millis, ledger: &Ledger, waited: bool) -> bool {
-        match &mut self.belief.control {
-            Control::Ramp(ramp) => {
-                ramp.send(now, ledger);
-                false
-            }
-            Control::Window(window) => window.send(now, ledger),
-            Control::Pace(pace) => pace.send(now, ledger, waited),
+    fn limit(&self, _: Millis) -> Option<Limit> {
+        let slots = self.slots.window();
+        match &self.belief.control {
+            Control::Ramp(_) => slots.map(|slots| Limit::InFlight(slots as u32)),
+            Control::Window(window) => Some(Limit::InFlight(window.size().min(slots.unwrap_or(usize::MAX)) as u32)),
+            Control::Pace(pace) => Some(Limit::PerSecond(pace.rate())),
         }
     }
 
-    /// Whether this fault fits a cap in flight that the provider signals with faults.
-    pub fn expects(&self, failure: &Failure) -> bool {
+    fn wants_worker(
+        &self,
+        _: Millis,
+        _: Lane,
+        supply: Supply,
+        ready: usize,
+        (ledger, is_stopped): (&Ledger, bool),
+    ) -> bool {
+        let refusing = match &self.belief.control {
+            Control::Ramp(_) => None,
+            Control::Window(window) => Some(window.demand(ledger)),
+            Control::Pace(pace) => Some(pace.demand(ledger)),
+        };
+        let queueing =
+            self.slots.window().map(|width| Demand { room: width.saturating_sub(ledger.in_flight()), width });
+        is_stopped || refusing.into_iter().chain(queueing).all(|demand| start_policy::wants(demand, ready, supply))
+    }
+
+    fn worker_started(&mut self, _: Millis, lane: Lane, supply: Supply) {
+        self.starts.worker_started(lane, supply);
+    }
+
+    fn close_lane(&mut self, lane: Lane) {
+        self.starts.close_lane(lane);
+    }
+
+    fn rank(&self, ticket: Ticket) -> u32 {
+        self.starts.rank(ticket)
+    }
+
+    fn send(&mut self, now: Millis, ledger: &Ledger, backlog: Option<usize>) -> bool {
+        match &mut self.belief.control {
+            Control::Ramp(ramp) => {
+                ramp.send(now, ledger, backlog.unwrap_or(0));
+                false
+            }
+            Control::Window(window) => window.send(now, ledger),
+            Control::Pace(pace) => pace.send(now, ledger, backlog.is_some()),
+        }
+    }
+
+    fn first_token(&mut self, wait: Wait, ledger: &Ledger) {
+        self.slots.first_token(wait, ledger, !matches!(self.belief.control, Control::Ramp(_)));
+    }
+
+    /// It fits a cap in flight that the provider signals with faults.
+    fn expects(&self, failure: &Failure) -> bool {
         failure.probe && self.rounds.newest().is_some_and(|round| !round.first.refused)
     }
 
-    pub fn fail(&mut self, failure: &Failure, ledger: &Ledger) {
+    fn learn(&mut self, failure: &Failure, ledger: &Ledger) {
         if self.rounds.begins_one(failure) {
             self.prior = self.belief;
         }
@@ -141,7 +196,7 @@ impl Adaptive {
     }
 
     /// An outage says nothing about the limit, so the search starts over.
-    pub fn outage_ended(&mut self, period: FailurePeriod, ledger: &Ledger) {
+    fn outage_ended(&mut self, period: FailurePeriod, ledger: &Ledger) {
         let previous = self.last_outage.replace(period.last);
         let recurs = previous.is_some_and(|end| ledger.taken(end, period.first) < BETWEEN_OUTAGES);
         let missed = |pace: &Pace| pace.rate() * period.length() as f64 / 1e3;
@@ -155,30 +210,24 @@ impl Adaptive {
         }
     }
 
-    pub fn forget(&mut self, ledger: &Ledger) {
-        self.rounds = Rounds::default();
-        self.restart(ledger);
+    fn age(&mut self, is_idle: bool, ledger: &Ledger) {
+        if is_idle {
+            self.slots = Slots::default();
+        }
+        if is_idle || !matches!(self.belief.control, Control::Ramp(_)) {
+            self.rounds = Rounds::default();
+            self.restart(ledger);
+        }
     }
 
+    fn slots(&self) -> Option<usize> {
+        self.slots.count()
+    }
+}
+
+impl Adaptive {
     fn restart(&mut self, ledger: &Ledger) {
         self.belief = Belief::unlimited(self.rounds.first_level());
         self.rounds = self.rounds.anew(ledger.newest());
-    }
-
-    /// `None` while no limit is known.
-    pub fn demand(&self, ledger: &Ledger) -> Option<Demand> {
-        match &self.belief.control {
-            Control::Ramp(_) => None,
-            Control::Window(window) => Some(window.demand(ledger)),
-            Control::Pace(pace) => Some(pace.demand(ledger)),
-        }
-    }
-
-    pub fn limit(&self) -> Option<Limit> {
-        match &self.belief.control {
-            Control::Ramp(_) => None,
-            Control::Window(window) => Some(Limit::InFlight(window.size() as u32)),
-            Control::Pace(pace) => Some(Limit::PerSecond(pace.rate())),
-        }
     }
 }

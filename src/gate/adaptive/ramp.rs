@@ -16,6 +16,10 @@ const SLOPE: f64 = 5_000.0;
 /// No host starts workers faster, and a backlog that went out faster would be refused whole.
 const SHORTEST_WAIT: f64 = 7.0;
 
+/// But a table has thousands of requests ready at once. Behind this many, the width grows e-fold in so many milliseconds.
+const FLOOD: usize = 128;
+const FLOOD_GROWTH: f64 = 250.0;
+
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Ramp {
     /// The most that have been in flight.
@@ -34,11 +38,16 @@ impl Ramp {
         if ledger.in_flight() < self.width.max(INITIAL) { Opening::NOW } else { self.pacer.opening() }
     }
 
-    pub fn send(&mut self, now: Millis, ledger: &Ledger) {
+    pub fn send(&mut self, now: Millis, ledger: &Ledger, backlog: usize) {
         let level = ledger.in_flight() + 1;
         if level > self.width && level >= INITIAL {
             let boldness = level.min(INITIAL + level.abs_diff(self.suspect)) as f64;
-            self.pacer.send(now, (SLOPE / (boldness * boldness)).max(SHORTEST_WAIT));
+            let shortest = if level + backlog > FLOOD + INITIAL {
+                SHORTEST_WAIT.min(FLOOD_GROWTH / boldness)
+            } else {
+                SHORTEST_WAIT
+            };
+            self.pacer.send(now, (SLOPE / (boldness * boldness)).max(shortest));
         }
         self.width = self.width.max(level);
     }

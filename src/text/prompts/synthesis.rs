@@ -9,7 +9,7 @@ use crate::types::shorten;
 
 pub fn prompt(run: &Run, index: usize, merges: &[Piece], synthesis: &Synthesis) -> Result<String, LostText> {
     let plan = &run.plan;
-    let is_last = run.rounds.iter().any(|round| *round == (index..index + 1));
+    let is_last = run.rounds.tasks() == [index];
     let goal = plan.objective.as_ref().unwrap_or(&plan.description);
     let mut prompt = format!("{}\nThe job: {goal}\n", include_str!("../messages/synthesis.md"));
     _ = writeln!(
@@ -17,7 +17,7 @@ pub fn prompt(run: &Run, index: usize, merges: &[Piece], synthesis: &Synthesis) 
         "Each worker was asked: {}",
         shorten(plan.stages.last().map_or("", |last| &last.template), 600)
     );
-    let unanswered = run.rows().filter(|(_, _, task)| !task.is_completed()).count();
+    let unanswered = run.rows().filter(|(_, _, task)| !task.is_completed()).count() + run.rounds.left_out.len();
     if !is_last {
         _ = writeln!(
             prompt,

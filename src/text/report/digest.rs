@@ -112,6 +112,11 @@ fn head(run: &Run, files: &Files, settings: &Settings, scale: Scale) -> String {
                 "This run could not be saved ({why}). Tell the user. {RESULTS_TOOL} has its answers until DSH exits."
             )
         }),
+        row::left_out(run).map(|indexes| {
+            let items = run.rounds.left_out.iter().filter_map(|&index| run.plan.tasks.get(index));
+            let items = listed(items.map(|task| shorten(&super::label(&run.plan, task), 40)));
+            format!("The provider rejected the answers of tasks {indexes}, so the synthesis leaves them out: {items}.")
+        }),
         unwritten.map(|why| {
             format!("output_file was not written: {why} resume_run with another output_file writes it at no cost.")
         }),
@@ -160,6 +165,15 @@ fn resume_hint(run: &Run, tool: &str) -> Option<String> {
         Status::Cancelled => "The user stopped this run. Only if they ask to go on",
         Status::Paused(Pause::Account { .. }) => {
             "Tell the user the reason. Once they have mended the account or switched model"
+        }
+        Status::Paused(Pause::Route { .. }) => {
+            "Tell the user the reason. Once they have checked the model's name, the key and the account, or switched model"
+        }
+        Status::Paused(Pause::RetryAfter { .. }) => {
+            "Tell the user the time. After it, or once they have switched model"
+        }
+        Status::Paused(Pause::FailingAlike { .. }) => {
+            "Read the failures, and send a corrected call. To go on as it is, or with another model"
         }
         Status::Paused(Pause::Budget(_)) => "Ask the user before you spend more. If they agree",
         Status::Paused(Pause::CutOff) => "To go on",

@@ -22,7 +22,7 @@ pub fn rows(run: &Run) -> impl Iterator<Item = Row<'_>> {
 /// The finished synthesis, or else the task that keeps it from finishing.
 pub fn synthesis(run: &Run) -> Option<Row<'_>> {
     let unfinished =
-        || run.rounds.last()?.clone().find(|&index| run.tasks.get(index).is_some_and(|it| !it.is_completed()));
+        || run.rounds.tasks().iter().copied().find(|&index| run.tasks.get(index).is_some_and(|it| !it.is_completed()));
     Row::at(run, run.merged().or_else(unfinished)?)
 }
 
@@ -105,7 +105,7 @@ impl<'a> Row<'a> {
 
     pub fn tag(&self) -> Tag {
         if !self.plan.merges.is_empty() {
-            return Tag::new("synthesis").with("outcome", self.outcome_name());
+            return Tag::new("synthesis").with("outcome", self.outcome_name()).maybe("left_out", left_out(self.run));
         }
         // A patch that is back in its worktree may be out of date.
         let edits = self.task.edits.as_ref().filter(|_| !self.task.has_worktree);
@@ -143,6 +143,11 @@ impl<'a> Row<'a> {
         let is_unapplied = self.task.has_unapplied_edits() && (self.task.is_completed() || !self.task.has_worktree);
         is_unapplied || (!self.task.is_completed() && !self.task.changed.is_empty())
     }
+}
+
+/// The items whose answers the synthesis lacks.
+pub fn left_out(run: &Run) -> Option<String> {
+    Some(shorten(&ranges(&run.rounds.left_out), 200)).filter(|indexes| !indexes.is_empty())
 }
 
 fn some_of(paths: &[String]) -> Option<String> {

@@ -101,7 +101,7 @@ impl World {
         let name = name.clone();
         if let Some((ticket, pending)) = agent.ticket.take().and_then(|ticket| self.tickets.remove_entry(&ticket)) {
             if pending.is_accepted && !pending.is_command {
-                self.provider.release();
+                self.release(ticket);
             }
             let ended = request_ended(ticket, RequestEnd::Aborted, None);
             self.after(0, Step::Tell(if pending.is_command { Event::CommandEnded { ticket } } else { ended }));

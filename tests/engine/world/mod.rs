@@ -3,7 +3,7 @@
 mod host;
 mod requests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use serde_json::{Value, json};
 use swarm::engine::*;
@@ -41,6 +41,12 @@ pub struct Behaviour {
     pub poisoned: Option<&'static str>,
     /// The tool calls between requests come round after this many, and each takes this long.
     pub cycle: Option<(u32, Millis)>,
+    /// The form of every error that a limit, an outage, an empty account or a poisoned item causes.
+    pub wording: Option<Failure>,
+    /// Requests beyond this many wait in silence for their turn.
+    pub slots: Option<usize>,
+    /// The first token comes at any moment of a response, as from a model that thinks in silence.
+    pub thinks: bool,
 }
 
 /// What DSH keeps of an agent through a crash.
@@ -86,6 +92,8 @@ struct Pending {
 pub struct Tally {
     pub served: BTreeMap<String, u32>,
     pub refused: u32,
+    /// The time that the provider spent on requests, summed.
+    pub work: Millis,
     pub tokens: u64,
     pub merges: Vec<usize>,
     /// The time of each accepted request, and how many were then in flight.
@@ -108,8 +116,10 @@ pub struct World {
     agents: BTreeMap<String, Agent>,
     starting: BTreeMap<WorkerId, bool>,
     tickets: BTreeMap<TicketId, Pending>,
+    /// The accepted requests, oldest first. Those beyond the slots wait.
+    line: VecDeque<TicketId>,
     verdict: Option<Verdict>,
-    /// Open open_runs, with the agent that waits for each nested one.
+    /// Open runs, with the agent that waits for each nested one.
     open_runs: BTreeMap<RunHandle, Option<String>>,
     is_cancelled: bool,
     pub top: RunHandle,
@@ -136,6 +146,7 @@ impl World {
             agents: BTreeMap::new(),
             starting: BTreeMap::new(),
             tickets: BTreeMap::new(),
+            line: VecDeque::new(),
             verdict: None,
             open_runs: BTreeMap::new(),
             is_cancelled: false,
@@ -194,6 +205,10 @@ impl World {
         self.tell(Event::Unloading {});
     }
 
+    pub fn set_provider(&mut self, spec: Spec) {
+        self.provider = Provider::new(spec, 0);
+    }
+
     pub fn fail_disk(&mut self) {
         self.tell(Event::JournalFailed { run: self.top, message: "ENOSPC".into() });
     }
@@ -201,7 +216,8 @@ impl World {
     pub fn crash(&mut self) {
         self.engine = Engine::new(self.settings.clone(), 2);
         self.tickets.values().filter(|it| it.is_accepted && !it.is_command).for_each(|_| self.provider.release());
-        (self.agenda, self.agents, self.starting, self.tickets, self.open_runs, self.timer) = Default::default();
+        (self.agenda, self.agents, self.starting, self.tickets, self.open_runs, self.timer, self.line) =
+            Default::default();
         self.sessions.retain(|_, session| !session.prompts.is_empty() || self.rng.bool());
     }
 
@@ -215,7 +231,7 @@ impl World {
     /// From now on nothing goes wrong.
     pub fn heal(&mut self) {
         self.behaviour = Behaviour { steps: self.behaviour.steps, request_ms: 100, ..Behaviour::default() };
-        self.provider = Provider::new(Spec::default(), 0);
+        self.set_provider(Spec::default());
     }
 
     /// Runs until all is quiet, or until `limit`.

@@ -47,7 +47,8 @@ impl World {
             return self.after(300, Step::CommandDone(ticket));
         }
         self.agents.get_mut(&pending.agent).unwrap().is_last_turn = is_last_turn;
-        let is_poisoned = self.behaviour.poisoned == Some(&self.sessions[&pending.agent].item);
+        let is_poisoned =
+            self.behaviour.poisoned.is_some_and(|item| self.sessions[&pending.agent].item.ends_with(item));
         let refusal = match self.behaviour.balance {
             Some(0) => failure("QUOTA", Some(402), None),
             _ if is_poisoned => failure("SERVER", Some(500), None),
@@ -56,19 +57,41 @@ impl World {
                 provider::Verdict::Unavailable { retry_after } => failure("SERVER", Some(503), retry_after),
                 provider::Verdict::Accepted => {
                     pending.is_accepted = true;
-                    return self.serve(ticket);
+                    return self.accept(ticket);
                 }
             },
         };
         self.tally.refused += 1;
-        self.after(20, Step::Finish(ticket, Some(refusal)));
+        let wording = self.behaviour.wording.clone().filter(|_| is_poisoned || self.behaviour.poisoned.is_none());
+        self.after(20, Step::Finish(ticket, Some(wording.unwrap_or(refusal))));
+    }
+
+    fn accept(&mut self, ticket: TicketId) {
+        self.behaviour.balance = self.behaviour.balance.map(|left| left - 1);
+        self.tally.widths.push((self.now, self.provider.in_flight()));
+        self.line.push_back(ticket);
+        if self.behaviour.slots.is_none_or(|slots| self.line.len() <= slots) {
+            self.serve(ticket);
+        }
+    }
+
+    /// An accepted request ends.
+    pub(super) fn release(&mut self, ticket: TicketId) {
+        self.provider.release();
+        let place = self.line.iter().position(|other| *other == ticket).unwrap();
+        self.line.remove(place);
+        if let Some(next) =
+            self.behaviour.slots.filter(|slots| place < *slots).and_then(|slots| self.line.get(slots - 1))
+        {
+            self.serve(*next);
+        }
     }
 
     fn serve(&mut self, ticket: TicketId) {
-        self.behaviour.balance = self.behaviour.balance.map(|left| left - 1);
-        self.tally.widths.push((self.now, self.provider.in_flight()));
         let duration = self.behaviour.request_ms * self.rng.u64(80..=120) / 100;
-        self.after(duration / 5, Step::FirstToken(ticket));
+        self.tally.work += duration;
+        let silence = if self.behaviour.thinks { self.rng.u64(duration / 20..duration) } else { duration / 5 };
+        self.after(silence, Step::FirstToken(ticket));
         if self.chance(self.behaviour.breaks) {
             self.after(duration / 2, Step::Finish(ticket, Some(failure("TRANSPORT", None, None))));
         } else if self.chance(self.behaviour.rejections) {
@@ -81,7 +104,7 @@ impl World {
     pub(super) fn finish_request(&mut self, ticket: TicketId, failure: Option<Failure>) {
         let Some(Pending { agent: name, is_accepted, .. }) = self.tickets.remove(&ticket) else { return };
         if is_accepted {
-            self.provider.release();
+            self.release(ticket);
         }
         let agent = self.agents.get_mut(&name).unwrap();
         agent.attempt = if failure.is_some() { agent.attempt + 1 } else { 0 };
