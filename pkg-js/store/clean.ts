@@ -7,7 +7,7 @@ import type { Core } from '../core.ts'
 import type { Store } from './store.ts'
 
 /** Isolation keeps an entry in these for a run, or for each of its tasks. */
-const BY_RUN = ['trees', 'worktrees', 'ignored']
+const BY_RUN = ['trees', 'worktrees', 'ignored', 'dependencies']
 /** What all isolated runs share. */
 const SHARED = ['snapshots']
 
@@ -46,7 +46,9 @@ export async function clean(core: Core, store: Store, days: number) {
   for (const [id, size] of expired) {
     if (needed.has(id) || !store.forget(id, size)) continue
     const own = beside.flatMap(({ name, entries }) =>
-      entries.filter((key) => key === id || key.startsWith(`${id}-`)).map((key) => join(store.folder, name, key)),
+      entries
+        .filter((key) => key === id || key.startsWith(`${id}-`) || key.startsWith(`${id}.`))
+        .map((key) => join(store.folder, name, key)),
     )
     bytes += size + (await remove([...own, join(store.folder, id)]))
     removed++
