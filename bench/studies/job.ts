@@ -1,47 +1,49 @@
+import { join } from 'node:path'
 import { answer, names } from '../../tests/e2e/support.ts'
 import { Headless } from '../../tests/rig/headless.ts'
-import type { Study } from './study.ts'
+import type { Finding, Study } from './study.ts'
 
-const TRIALS = 7
-
-const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1]
+const TRIALS = 6
+const TYPES = ['plain', 'coder']
 
 const jobFor = (type: string) =>
   `description: Start\nsubagent_type: ${type}\nprompt_template: Do {{item}}\nitems: [${names(8)}]\noutput_file: ${type}.csv\n`
 
-/** From the start of the process to the first request that reaches the provider. */
-async function firstRequestMs(dsh: Headless, task: string) {
+/** The time until the first request reaches the provider: from the shell command, and from when DSH has started. */
+async function firstRequest(dsh: Headless, task: string) {
   const [start, earlier] = [performance.now(), dsh.model.log.length]
   const { code, stderr } = await dsh.run(task)
   if (code !== 0) throw new Error(`DSH failed:\n${stderr}`)
-  return dsh.model.log[earlier].arrivedAt - start
+  const { arrivedAt } = dsh.model.log[earlier]
+  const started = Number(stderr.match(/The task arrived at (.*)/)![1]) - performance.timeOrigin
+  return { whole: arrivedAt - start, started: arrivedAt - started }
 }
 
 export const job: Study = {
   name: 'job',
-  title: `from the shell command to the first request, median of ${TRIALS}`,
+  // DSH's start varies by more than the target, and a disturbance only ever adds time.
+  title: `from a job's command to its first request, with 8 tasks, fastest of ${TRIALS}`,
   async run(host) {
-    const files = { 'plain.yaml': jobFor('plain'), 'coder.yaml': jobFor('coder') }
-    const bare = await new Headless(host, { install: false }).open()
-    const ours = await new Headless(host, { files, script: answer }).open()
+    const files = Object.fromEntries(TYPES.map((type) => [`${type}.yaml`, jobFor(type)]))
+    const plugins = [join(import.meta.dirname, '../task-probe.mjs')]
+    const bare = await new Headless(host, { plugins, install: false }).open()
+    const ours = await new Headless(host, { plugins, files, script: answer }).open()
     try {
-      const starts = [
-        [bare, 'Go.'],
-        [ours, 'Go.'],
-        [ours, '/swarm run plain.yaml'],
-        [ours, '/swarm run coder.yaml'],
-      ] as const
-      const times = starts.map((): number[] => [])
-      // In turns, so that a drift in the machine's speed meets all alike. The first round warms the caches.
-      for (let round = 0; round <= TRIALS; round++) {
-        for (const [at, [dsh, task]] of starts.entries()) times[at].push(await firstRequestMs(dsh, task))
+      const starts = [[bare, 'Go.'] as const, ...TYPES.map((type) => [ours, `/swarm run ${type}.yaml`] as const)]
+      const best = starts.map(() => ({ whole: Infinity, started: Infinity }))
+      for (let round = 0; round < TRIALS; round++) {
+        for (const [at, [dsh, task]] of starts.entries()) {
+          const { whole, started } = await firstRequest(dsh, task)
+          best[at] = { whole: Math.min(whole, best[at].whole), started: Math.min(started, best[at].started) }
+        }
       }
-      const [own, loaded, plain, coder] = times.map((all) => median(all.slice(1)))
+      const [own, ...jobs] = best
       return [
-        ["DSH's own start, without the plugin, to its lead's request, ms", own],
-        ['the same with the plugin, ms more', loaded - own],
-        ["a job of 8 plain tasks, ms more than DSH's own", plain - own, { most: 100 }],
-        ["a job of 8 coder tasks, ms more than DSH's own", coder - own, { most: 100 }],
+        ["DSH without the plugin, to its lead's first request, ms", own.whole],
+        ...jobs.flatMap(({ whole, started }, at): Finding[] => [
+          [`a ${TYPES[at]} job, ms more`, whole - own.whole, { most: 100 }],
+          ['of which after DSH had started, ms', started - own.started],
+        ]),
       ]
     } finally {
       await Promise.all([bare.close(), ours.close()])
