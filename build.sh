@@ -3,6 +3,7 @@ set -euo pipefail
 cd "$(dirname "$0")"
 . scripts/tools.sh
 . scripts/hosts.sh
+. scripts/local-model.sh
 . scripts/package.sh
 
 usage() {
@@ -60,6 +61,7 @@ case $command in
     ;;
   # The demo and the benchmark choose their hosts from their own arguments.
   hosts) need_hosts "$@" ;;
+  local-model) need_local_model ;;
   chromium)
     need_chromium
     echo "$SWARM_CHROMIUM"

@@ -16,6 +16,7 @@ const USAGE = `./build.sh bench [options]
 
   --hosts LIST        of ${names(allHosts)}
   --cases LIST        of ${names([...cases, ...studies])}
+                      (${names(studies.filter((study) => study.isOptional))} only when named)
   --contenders LIST   of ${names(contenders)}; by default each case has its own
   --tasks N           in place of each case's number; the targets are then left out
   --plots FOLDER      write a plot of each case there`
@@ -27,7 +28,8 @@ const text = { type: 'string' } as const
 
 await program(USAGE, { hosts: text, cases: text, contenders: text, tasks: text, plots: text }, async (flags) => {
   const hosts = chosen('host', allHosts, flags.hosts)
-  const wanted = chosen('case', [...cases, ...studies], flags.cases)
+  const usual = names([...cases, ...studies.filter((study) => !study.isOptional)])
+  const wanted = chosen('case', [...cases, ...studies], flags.cases ?? usual)
   const heats = cases
     .filter((benchCase) => wanted.includes(benchCase))
     .map((benchCase) => ({

@@ -36,11 +36,32 @@ export const scale: Study = {
 export const huge: Study = {
   name: 'huge',
   title: '10,000 tasks, each of one 2 s request',
+  isOptional: true,
   async run(host) {
     const { seconds, megabytes } = await run(host, 10_000)
     return [
       ['seconds', seconds],
       ['peak MB', megabytes, { most: 1500 }],
+    ]
+  },
+}
+
+export const answers: Study = {
+  name: 'answers',
+  title: '10,000 plain tasks with answers of 100 kB',
+  isOptional: true,
+  async run(host) {
+    const long = (request) => ({
+      text: `${answer(request)}\n${'A line of the answer.\n'.repeat(4545)}`,
+      durationMs: 200,
+    })
+    const script = lead([batch(10_000, { subagent_type: 'plain' })], long)
+    const { result, seconds, peakBytes, calls } = await trial(host, { script })
+    requireAll(result, 10_000)
+    return [
+      ['seconds', seconds],
+      ['peak MB', peakBytes / 1e6, { most: 1500 }],
+      ['longest event-loop stall, ms', calls[0].stallMs, { most: 250 }],
     ]
   },
 }

@@ -10,6 +10,8 @@ export type Finding = [what: string, value: number, target?: { most: number } | 
 export interface Study {
   name: string
   title: string
+  /** Runs only when it is named. */
+  isOptional?: boolean
   run(host: Host): Promise<Finding[]>
 }
 

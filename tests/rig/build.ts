@@ -13,6 +13,9 @@ export function tarball(): string {
 
 export const chromiumPath = () => process.env.SWARM_CHROMIUM || build('chromium').trim()
 
+/** The paths of llama.cpp's server and of a small model. */
+export const localModelPaths = () => build('local-model').trim().split('\n')
+
 export function installHosts(hosts: { name: string }[]) {
   build('hosts', ...hosts.map((host) => host.name))
 }
