@@ -1,5 +1,6 @@
+import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { headless, hosts, lead, leadSaw, parseEnvelope, promptsOf, workerLog } from '../rig/index.ts'
+import { headless, hosts, lead, leadSaw, parseEnvelope, promptsOf, repository, workerLog } from '../rig/index.ts'
 import { answer, batch, itemOf, lastResult, resumeLastRun, served, threeSteps } from './support.ts'
 
 const adapters = [
@@ -143,9 +144,10 @@ describe.each(hosts)('faults on DSH $version', (host) => {
     const dsh = await headless(host, {
       settings: { workerTimeoutMs: 3000 },
       limits: { slots: 1 },
+      plugins: [join(repository, 'examples/debug-log.mjs')],
       script: lead([batch(12)], threeSteps(200)),
     })
-    await dsh.run()
+    expect((await dsh.run()).stderr).toMatch(/^swarm: .*the limit is \d requests in flight$/m)
     expect(lastResult(dsh).summary).toBe('completed: 12')
     expect(workerLog(dsh.model)).toHaveLength(36)
   })

@@ -268,7 +268,7 @@ impl Case<'_> {
     fn rejected(&mut self, status: u16) -> Ruling {
         self.failing.status = Some(status);
         let is_about_account = matches!(status, 401 | 402);
-        let is_witness = !self.is_route_cleared() && !self.incident.was_rejected;
+        let is_witness = !self.is_route_cleared() && (is_about_account || !self.incident.was_rejected);
         if self.is_alone() && is_witness {
             self.trouble.alone.insert(self.incident.agent.into());
             self.trouble.times_alone += 1;
