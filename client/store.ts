@@ -1,8 +1,8 @@
 // Lends the core's `Viewer` what it needs of the page, and tells React when to draw. One store per session.
 
 import { useEffect, useState, useSyncExternalStore } from 'react'
-import { Viewer } from '../generated/core.js'
-import type { ControlRequest, Listed, SavedJob } from '../pkg-js/web/protocol.ts'
+import { type Reply, Viewer } from '../generated/core.js'
+import type { ControlRequest, EditsRequest, Listed, SavedJob } from '../pkg-js/web/protocol.ts'
 import { claimStream } from './pages.ts'
 import { describe, linesOf, request, urlOf } from './request.ts'
 
@@ -74,6 +74,11 @@ export class Store {
 
   async saveJob(run: string): Promise<SavedJob> {
     return (await request(urlOf(`${base}save`), { session: this.#session, run })).json()
+  }
+
+  async changeEdits(asked: Omit<EditsRequest, 'session'>): Promise<Reply> {
+    const sent: EditsRequest = { session: this.#session, ...asked }
+    return (await request(urlOf(`${base}edits`), sent).finally(() => this.refresh())).json()
   }
 
   get isUnused() {

@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { realModel } from '../demo/live.ts'
 import { trackedFiles } from '../demo/workspace.ts'
+import { commitWorkspace } from '../tests/e2e/support.ts'
 import { installHosts, tarball } from '../tests/rig/build.ts'
 import { Headless } from '../tests/rig/headless.ts'
 import { hostNamed } from '../tests/rig/hosts.ts'
@@ -29,10 +30,11 @@ await program(USAGE, OPTIONS, async ({ name, host: hostName, live }) => {
     )
   installHosts([host])
   tarball()
-  for (const { name, task, files, output, script } of chosen) {
+  for (const { name, task, files, output, script, isEditing } of chosen) {
     console.log(`\n## ${name}\n\n> ${task}\n`)
     const options = { files: { ...trackedFiles(), ...files }, script, env, permission: 'workspace-write' as const }
     const dsh = await new Headless(host, options).open()
+    if (isEditing) commitWorkspace(dsh)
     const { code, stdout, stderr } = await dsh.run(task)
     const path = join(dsh.workspace, output ?? '')
     console.log(stdout + (output && existsSync(path) ? `\n${readFileSync(path, 'utf8')}` : ''))

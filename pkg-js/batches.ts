@@ -16,6 +16,7 @@ import { workspaceOf } from './dsh/sessions.ts'
 import type { Agent, Context } from './dsh/types.ts'
 import { reserve } from './files/output-file.ts'
 import { Workspace } from './files/workspace.ts'
+import type { Owner } from './isolation.ts'
 import { type OnReport, report } from './report.ts'
 import { newRunId } from './store/store.ts'
 import type { Swarm } from './swarm.ts'
@@ -58,12 +59,12 @@ export async function openBatch(swarm: Swarm, request: Request): Promise<Batch> 
     const resumed = taken && (await store.read(taken.id))
     for await (const run of resumed ? [resumed] : store.withWorkers(needs.agents)) core.ask(() => batch.add(run))
     const { checks, output, inBackground } = core.ask((engine) => batch.plan(engine, call))
-    for (const check of checks) {
-      if (!('output' in check)) await pass(swarm, request, check)
-      else if (output) await reserve(core, new Workspace(ctx, lead), store, output, needs.file)
-    }
     taken ??= store.take(call.newRun)
     const held = taken
+    for (const check of checks) {
+      if (!('output' in check)) await pass(swarm, { lead, held }, signal, batch, check)
+      else if (output) await reserve(core, new Workspace(ctx, lead), store, output, needs.file)
+    }
     const enter = (engine: Engine, handle: RunHandle) => engine.open(Date.now(), handle, batch, store.file(held.id))
     const digest = runs.open({ lead, store, held }, enter, signal).closed.then(async (crash) => {
       const text = await report(swarm, { lead, store, held, onReport }, output)
@@ -72,6 +73,7 @@ export async function openBatch(swarm: Swarm, request: Request): Promise<Batch> 
     })
     return { runId: held.id, inBackground, digest: swarm.track(digest.finally(() => store.release(held))) }
   } catch (error) {
+    await swarm.isolation.finish(taken && { lead, held: taken })
     if (taken) store.release(taken)
     throw error
   }
@@ -79,13 +81,19 @@ export async function openBatch(swarm: Swarm, request: Request): Promise<Batch> 
 
 /** Throws why the call may not start. */
 async function pass(
-  { ctx, core, isolation }: Swarm,
-  { lead, signal }: Request,
+  { ctx, core, isolation, checks }: Swarm,
+  run: Owner,
+  signal: AbortSignal,
+  batch: BatchCall,
   check: Exclude<Check, { output: unknown }>,
 ) {
-  if ('repository' in check) await isolation.require(lead)
-  else {
-    const answer = await askUser(ctx, lead, check.consent.question, signal)
+  if ('repository' in check) await isolation.require(run)
+  else if ('commands' in check) await checks.permit(run, check.commands, signal)
+  else if ('baseline' in check) {
+    const result = await checks.baseline(run, check.baseline, signal)
+    core.ask(() => batch.judgeBaseline(result))
+  } else {
+    const answer = await askUser(ctx, run.lead, check.consent.question, signal)
     core.ask(() => requireConsent(check.consent.tasks, answer))
   }
 }

@@ -1,5 +1,6 @@
 // Carries out the worktree operations that the core asks for.
 
+import { realpath } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { hostError, type Payload, type RunHandle, type Start } from '../generated/core.js'
 import type { Core } from './core.ts'
@@ -8,12 +9,16 @@ import { workspaceOf } from './dsh/sessions.ts'
 import type { Agent, Context } from './dsh/types.ts'
 import { Workspace } from './files/workspace.ts'
 import type { Task } from './git/changes.ts'
+import type { Place } from './git/environment.ts'
 import { layOut } from './git/layout.ts'
-import { findRepository } from './git/repository.ts'
+import { findRepository, type Repository } from './git/repository.ts'
 import type { Base } from './git/worktree.ts'
 import { needsSweeping, Worktrees } from './git/worktrees.ts'
-import type { ActiveRuns } from './runs.ts'
+import type { ActiveRun, ActiveRuns } from './runs.ts'
 import type { Stores } from './store/store.ts'
+
+/** A run that a call has locked. It need not be open yet. */
+export type Owner = Pick<ActiveRun, 'lead' | 'held'>
 
 export class Isolation {
   readonly #ctx: Context
@@ -22,8 +27,8 @@ export class Isolation {
   readonly #stores: Stores
   /** By the folder of a workspace's runs. */
   readonly #opened = new Map<string, Promise<Worktrees>>()
-  /** All workers of one call start from the same state. */
-  readonly #bases = new WeakMap<object, Promise<Base>>()
+  /** By run. The workers of one call start from the same state, unless they need other tasks. */
+  readonly #bases = new Map<string, Promise<Base>>()
   #isClosed = false
 
   constructor(ctx: Context, core: () => Core, runs: ActiveRuns, stores: Stores) {
@@ -34,8 +39,9 @@ export class Isolation {
   }
 
   /** Throws the reason why this lead cannot have an isolated run. */
-  async require(lead: Agent) {
+  async require({ lead, held }: Owner) {
     this.#requireWritable(lead)
+    this.#bases.delete(held.id)
     await (await this.#worktrees(lead)).refresh()
   }
 
@@ -44,26 +50,54 @@ export class Isolation {
   }
 
   /** Gives the worker's directory, and its prompt as it reads there. */
-  async checkout({ run: id, task: index, prompt }: Start, key: string) {
+  async checkout({ run: id, task: index, prompt, follows }: Start, key: string) {
     const run = this.#run(id)
     const worktrees = await this.#worktrees(run.lead)
     if (run.held.isNew) layOut(dirname(run.held.folder), run.held.id)
-    const cwd = await worktrees.checkout({ key, run: run.held.id, index }, () => {
-      const base = this.#bases.get(run) ?? worktrees.base(run.held.id)
-      this.#bases.set(run, base)
-      return base.catch((error) => {
-        this.#bases.delete(run)
-        throw error
-      })
+    const cwd = await worktrees.checkout({ key, run: run.held.id, index }, async () => {
+      const base = await this.#base(run, worktrees)
+      return follows ? worktrees.advance(base) : base
     })
-    return { cwd, prompt: prompt && worktrees.relocate(prompt, key, workspaceOf(run.lead)) }
+    const env = worktrees.environment(key)
+    return { cwd, env, prompt: prompt && worktrees.relocate(prompt, key, workspaceOf(run.lead)) }
+  }
+
+  /** Acts in a task's worktree, which a crash may have turned into a patch. */
+  async visit<T>(run: Owner, key: string, index: number, action: (place: Place) => Promise<T>) {
+    const [worktrees, task] = [await this.#worktrees(run.lead), { key, run: run.held.id, index }]
+    await worktrees.checkout(task, () => this.#base(run, worktrees))
+    return worktrees.visit(task, action)
+  }
+
+  async trial<Change extends { key: string; task: number }, T>(
+    run: Owner,
+    changes: Change[],
+    action: (place: Place, merged: Change[]) => Promise<T>,
+  ) {
+    const worktrees = await this.#worktrees(run.lead)
+    return worktrees.trial(run.held.id, await this.#base(run, worktrees), changes, action)
+  }
+
+  async rebase(effect: Payload<'rebase'>) {
+    const { run, task } = effect
+    const rebased = await this.#carryOut(effect, (worktrees, task) => worktrees.rebase(task)).catch(
+      (error) => void this.#ctx.logger.warn(`swarm: ${describe(error)}`),
+    )
+    this.#core().send({ rebased: { run, task, rebased } })
+  }
+
+  /** For looking at a run's edits and taking them back, which in a shared tree needs no repository. */
+  async review<T>(workspace: string, action: (worktrees: Worktrees) => Promise<T>) {
+    const top = await realpath(workspace)
+    if (await findRepository(top).catch(() => undefined)) return action(await this.#of(workspace))
+    const worktrees = this.#open(workspace, { top, prefix: '', commonDir: '', objectFormat: 'sha1', excludesFile: '' })
+    return action(worktrees).finally(() => worktrees.close())
   }
 
   /** Removes what only served the call's workers. */
-  async finish(id: RunHandle) {
-    const run = this.#runs.get(id)
+  async finish(run: Owner | undefined) {
     const opened = run && this.#opened.get(dirname(run.held.folder))
-    if (!opened || !this.#bases.has(run)) return
+    if (!opened || !this.#bases.delete(run.held.id)) return
     await opened.then((worktrees) => worktrees.discardBases(run.held.id)).catch(() => 'The next sweep tries again.')
   }
 
@@ -96,6 +130,13 @@ export class Isolation {
     return operation(await this.#worktrees(lead), { key: effect.key, run: held.id, index: effect.task })
   }
 
+  #base({ held: { id } }: Owner, worktrees: Worktrees) {
+    const base = this.#bases.get(id) ?? worktrees.base(id)
+    this.#bases.set(id, base)
+    base.catch(() => this.#bases.delete(id))
+    return base
+  }
+
   #run(id: RunHandle) {
     const run = this.#runs.get(id)
     if (!run) throw new Error('its run has ended')
@@ -107,23 +148,29 @@ export class Isolation {
   }
 
   #worktrees(lead: Agent) {
+    return this.#of(workspaceOf(lead))
+  }
+
+  #of(workspace: string) {
     if (this.#isClosed) throw new Error('The swarm plugin was unloaded.')
-    const store = this.#stores.of(workspaceOf(lead))
-    const open = async () => {
-      const repository = await findRepository(workspaceOf(lead))
-      return new Worktrees(repository, {
-        folder: store.folder,
-        mergeLock: join(this.#stores.of(repository.top).folder, 'merge.lock'),
-        isActive: (run) => store.isActive(run),
-        amend: ({ run, index }, edits) =>
-          store
-            .amend(run, (stored) => this.#core().ask(() => stored.amendmentLine(index, edits)))
-            .catch((error) => this.#ctx.logger.warn(`swarm: ${describe(error)}`)),
-      })
-    }
-    const opened = this.#opened.get(store.folder) ?? open()
+    const store = this.#stores.of(workspace)
+    const opened =
+      this.#opened.get(store.folder) ?? findRepository(workspace).then((found) => this.#open(workspace, found))
     this.#opened.set(store.folder, opened)
     opened.catch(() => this.#opened.delete(store.folder))
     return opened
+  }
+
+  #open(workspace: string, repository: Repository) {
+    const store = this.#stores.of(workspace)
+    return new Worktrees(repository, {
+      folder: store.folder,
+      mergeLock: join(this.#stores.of(repository.top).folder, 'merge.lock'),
+      isActive: (run) => store.isActive(run),
+      amend: ({ run, index }, edits) =>
+        store
+          .amend(run, (stored) => this.#core().ask(() => stored.amendmentLine(index, edits)))
+          .catch((error) => this.#ctx.logger.warn(`swarm: ${describe(error)}`)),
+    })
   }
 }

@@ -1,11 +1,15 @@
 // Finds the files that change while workers share the user's tree, also where a shell command changes them.
 
+import { realpath } from 'node:fs/promises'
+import { basename, dirname, join, resolve } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { type RunHandle, type Start, type Writer, writing } from '../generated/core.js'
+import { changedFiles, type RunHandle, type Start, type Writer, writing } from '../generated/core.js'
 import type { Core } from './core.ts'
 import { workspaceOf } from './dsh/sessions.ts'
-import type { Context } from './dsh/types.ts'
+import type { Agent, Context } from './dsh/types.ts'
+import { Workspace } from './files/workspace.ts'
 import { listFiles } from './git/repository.ts'
+import { keepContent, recordToolEdit } from './git/tool-edits.ts'
 import type { ActiveRuns } from './runs.ts'
 
 /** A tree that takes longer than this to list is not watched. */
@@ -16,6 +20,21 @@ const REST = 4
 async function survey(folder: string, signal: AbortSignal) {
   const { files } = await listFiles(folder, AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)]))
   return new Map([...files].map(([path, { mtimeMs, size, mode, ino }]) => [path, `${mtimeMs} ${size} ${mode} ${ino}`]))
+}
+
+/** Also of a file that does not exist yet. */
+const realPathOf = (path: string): Promise<string> =>
+  realpath(path).catch(async () =>
+    dirname(path) === path ? path : join(await realPathOf(dirname(path)), basename(path)),
+  )
+
+/** An undo lists a file whose edit could not be kept among those that it leaves. */
+function tolerate<T>(action: () => T) {
+  try {
+    return action()
+  } catch {
+    return undefined
+  }
 }
 
 /** One run's view of the tree. */
@@ -94,6 +113,8 @@ export class SharedTree {
   readonly #runs: ActiveRuns
   readonly #watches = new Map<RunHandle, Watch>()
   readonly #closing = new AbortController()
+  /** The latest call of a file tool on each file. Calls take turns, so that each one's change is its own. */
+  readonly #turns = new Map<string, Promise<unknown>>()
 
   constructor(core: () => Core, runs: ActiveRuns) {
     this.#core = core
@@ -114,11 +135,44 @@ export class SharedTree {
       const watched = writers.map(([run, writer]) => ({ watch: this.#watches.get(run), writer }))
       for (const { watch, writer } of watched) await watch?.ready.then(() => watch.begin(writer))
       try {
-        return await next()
+        const paths = this.#core().ask((engine) => changedFiles(engine, agent.id, name, args))
+        return await (paths.length > 0 ? this.#record(ctx, agent, paths, writers, next) : next())
       } finally {
         for (const { watch, writer } of watched) watch?.end(writer)
       }
     })
+  }
+
+  /** Keeps what a call of a file tool replaces, for an undo. */
+  async #record<T>(
+    ctx: Context,
+    agent: Agent,
+    paths: string[],
+    writers: [RunHandle, Writer][],
+    call: () => Promise<T>,
+  ) {
+    const { cwd } = new Workspace(ctx, agent)
+    const files = new Set(await Promise.all(paths.map((path) => realPathOf(resolve(cwd, path)))))
+    const tasks = new Map(writers.map(([run, { task }]) => [this.#runs.get(run)?.held.folder, task]))
+    const done = Promise.allSettled([...files].map((file) => this.#turns.get(file))).then(async () => {
+      const records = [...tasks].flatMap(([run, task]) =>
+        [...files].map((file) =>
+          tolerate(() => {
+            if (!run) return undefined
+            const before = keepContent(run, file)
+            return () => {
+              const after = keepContent(run, file)
+              if (after !== before) recordToolEdit(run, { task, file, before, after })
+            }
+          }),
+        ),
+      )
+      const result = await call()
+      if (!Object(result).isError) for (const record of records) tolerate(() => record?.())
+      return result
+    })
+    for (const file of files) this.#turns.set(file, done)
+    return done.finally(() => [...files].map((file) => this.#turns.get(file) === done && this.#turns.delete(file)))
   }
 
   /** Takes a last look, so that the run's result has every change. */

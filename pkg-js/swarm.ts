@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises'
 import { Background } from './background.ts'
+import { Checks } from './checks.ts'
 import { Core } from './core.ts'
 import type { Context, Disposer } from './dsh/types.ts'
 import { Isolation } from './isolation.ts'
@@ -27,6 +28,7 @@ export class Swarm {
   readonly background: Background
   readonly teams: Teams
   readonly isolation: Isolation
+  readonly checks: Checks
   readonly ctx: Context
   isUnloaded = false
   readonly #tickets = new Tickets()
@@ -41,6 +43,7 @@ export class Swarm {
     const runs = new ActiveRuns(core)
     this.stores = new Stores(home, core)
     this.isolation = new Isolation(ctx, core, runs, this.stores)
+    this.checks = new Checks(ctx, core, runs, this.isolation, tickets)
     this.#sharedTree = new SharedTree(core, runs)
     const teams = new Teams(ctx, this, tickets)
     const workers = new Workers(ctx, core, runs, teams, this.isolation)
@@ -49,7 +52,9 @@ export class Swarm {
     const callbacks: ConstructorParameters<typeof Core>[1] = {
       append: (effect) => runs.append(effect),
       closed: ({ run }) =>
-        void Promise.all([this.#sharedTree.finish(run), this.isolation.finish(run)]).then(() => runs.close(run)),
+        void Promise.all([this.#sharedTree.finish(run), this.isolation.finish(runs.get(run))]).then(() =>
+          runs.close(run),
+        ),
       inspect: (effect) => workers.inspect(effect),
       start: (effect) => {
         this.#sharedTree.workerStarting(effect)
@@ -61,12 +66,17 @@ export class Swarm {
         queueMicrotask(() => {
           workers.stop(effect)
           direct.stop(effect)
+          this.checks.stopWorker(effect.worker)
         }),
       cancel: (effect) => queueMicrotask(() => workers.cancel(effect)),
       check: (effect) => void checkAnswer(this.core, effect),
       checkRows: (effect) => void checkRows(this.core, effect),
       collect: (effect) => void this.isolation.collect(effect),
       merge: (effect) => void this.isolation.merge(effect),
+      verify: (effect) => queueMicrotask(() => void this.checks.verify(effect)),
+      try: (effect) => queueMicrotask(() => void this.checks.try(effect)),
+      stopTrial: ({ run }) => queueMicrotask(() => this.checks.stopTrial(run)),
+      rebase: (effect) => void this.isolation.rebase(effect),
       admit: ({ ticket, lastTurn }) => tickets.admit(ticket, lastTurn),
       cut: (effect) => requests.cut(effect),
       judge: (effect) => requests.judge(effect),
@@ -79,6 +89,7 @@ export class Swarm {
       ctx.logger.warn(cause)
       this.stores.forgetFolds()
       this.#sharedTree.abandon()
+      this.checks.abandon()
       workers.abandon()
       direct.abandon()
       tickets.releaseAll()

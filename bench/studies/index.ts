@@ -5,6 +5,8 @@ import { cost } from './cost.ts'
 import { flow } from './flow.ts'
 import { gui } from './gui.ts'
 import { job } from './job.ts'
+import { graph, merges } from './landing.ts'
+import { projects, ready } from './projects.ts'
 import { llama, queue } from './queue.ts'
 import { answers, huge, scale } from './scale.ts'
 import { stages } from './stages.ts'
@@ -12,7 +14,25 @@ import type { Finding, Study } from './study.ts'
 import { teams } from './teams.ts'
 import { worktrees } from './worktrees.ts'
 
-export const studies = [cost, scale, huge, answers, queue, llama, beside, teams, stages, worktrees, job, gui, flow]
+export const studies = [
+  cost,
+  scale,
+  huge,
+  answers,
+  queue,
+  llama,
+  beside,
+  teams,
+  stages,
+  worktrees,
+  ready,
+  merges,
+  graph,
+  projects,
+  job,
+  gui,
+  flow,
+]
 
 function row([what, value, target]: Finding) {
   const measured = value >= 100 ? value.toFixed(0) : value.toPrecision(3)

@@ -4,10 +4,10 @@ import { call, lead } from '../../tests/rig/scripts.ts'
 import { requireAll, type Study, trial } from './study.ts'
 
 const WORKERS = 12
-const COMMIT =
+export const COMMIT =
   'git init -q && git add . && git -c user.name=Bench -c user.email=bench@example.com -c gc.auto=0 commit -qm First'
 
-const editor = (request) =>
+export const editor = (request) =>
   request.step ? answer(request) : call('write', { file_path: `${itemOf(request)}.txt`, content: 'new' })
 
 export const worktrees: Study = {

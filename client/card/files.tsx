@@ -2,9 +2,10 @@
 
 import type { RowView } from '../../generated/core.js'
 import { Facts } from '../parts.tsx'
+import { RowDiff } from './diff.tsx'
 import { useCard } from './model.ts'
 
-export function Tags({ row: { stage, state, files, editState } }: { row: RowView }) {
+export function Tags({ row: { stage, state, files, editState, check, installAgain } }: { row: RowView }) {
   const { t, summary } = useCard()
   return (
     <>
@@ -19,19 +20,36 @@ export function Tags({ row: { stage, state, files, editState } }: { row: RowView
           {t(`edits.${editState}`)}
         </em>
       )}
+      {check && (
+        <em className="swarm-tag" data-check={check}>
+          {t(`check.${check}`)}
+        </em>
+      )}
+      {installAgain.length > 0 && editState === 'applied' && (
+        <em className="swarm-tag" data-install title={installAgain.join('\n')}>
+          {t('installAgain')}
+        </em>
+      )}
     </>
   )
 }
 
-export function Files({ row: { files, edits } }: { row: RowView }) {
+export function Files({ row }: { row: RowView }) {
+  const { files, edits, installAgain } = row
   const { t } = useCard()
   const facts = [
     [t('files'), files.join('\n')],
     [t('conflicts'), edits?.conflicts?.join('\n')],
+    [t('installAgain'), installAgain.join('\n')],
     [t('patch'), edits?.patch],
     [t('branch'), edits?.branch],
     [t('ignoredFiles'), edits?.ignored],
     [t('edits.error'), edits?.problem],
   ]
-  return (files.length > 0 || edits) && <Facts facts={facts} />
+  return (
+    <>
+      {(files.length > 0 || edits) && <Facts facts={facts} />}
+      {files.length > 0 && <RowDiff row={row} />}
+    </>
+  )
 }

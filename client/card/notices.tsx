@@ -1,5 +1,6 @@
 import { duration, explain } from '../format.ts'
 import { Notice } from '../parts.tsx'
+import { UndoRun } from './diff.tsx'
 import { useCard } from './model.ts'
 
 export function Notices({ problem, refusal }: { problem?: string; refusal?: string }) {
@@ -51,6 +52,7 @@ function Details() {
           <b>{t('leftOut')}</b> <small>{summary.leftOut.slice(0, 20).join(', ')}</small>
         </Notice>
       )}
+      <UndoRun />
       {overlaps.length > 0 && (
         <Notice tone="warn" action={{ label: t('showRows'), run: () => choose({ states: 0, text: overlaps[0][0] }) }}>
           <b>{t('overlaps')}</b> <small>{overlaps.map(([path, workers]) => `${path} (${workers})`).join(', ')}</small>

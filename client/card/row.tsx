@@ -8,7 +8,8 @@ import { Tags } from './files.tsx'
 import { useCard } from './model.ts'
 import { Cells } from './table.tsx'
 
-function subtitle(t: Translate, { state, doing, cause, preview, cells }: RowView) {
+function subtitle(t: Translate, { state, doing, cause, blocker, preview, cells }: RowView) {
+  if (blocker) return t('blockedBy', { task: blocker })
   if (cause) return explain(t, cause)
   if (doing && typeof doing === 'object') return `${doing.tool.name} ${doing.tool.subject}`
   const key = `doing.${doing}`

@@ -6,6 +6,7 @@ import { typedCommandsOf, workspaceOf } from '../dsh/sessions.ts'
 import type { Agent } from '../dsh/types.ts'
 import { clean, diskUse } from '../store/clean.ts'
 import type { Swarm } from '../swarm.ts'
+import { apply, diff, undo } from './edits.ts'
 import { say } from './replies.ts'
 import { saveJob } from './save.ts'
 
@@ -28,6 +29,12 @@ export async function perform(swarm: Swarm, agent: Agent, command: Command): Pro
       return reply('jobStarted')
     case 'save':
       return reply({ saved: { run: command.run, file: await saveJob(swarm, agent, command.run, command.file) } })
+    case 'diff':
+      return reply(await diff(swarm, agent, command.run))
+    case 'undo':
+      return reply(await undo(swarm, agent, command.run, command.index ?? undefined))
+    case 'apply':
+      return reply(await apply(swarm, agent, command.run, command.index))
     case 'clean':
       return reply({ cleaned: await clean(swarm.core, store, command.days) })
     case 'status': {

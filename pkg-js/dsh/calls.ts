@@ -2,6 +2,7 @@ import type { Call } from '../../generated/core.js'
 import { catalogOf, modelOf } from './catalog.ts'
 import { limitsOf, providersOf } from './children.ts'
 import { rootOf, workspaceOf } from './sessions.ts'
+import { shellOf } from './shell.ts'
 import type { Agent, Context } from './types.ts'
 
 interface Wanted {
@@ -32,6 +33,7 @@ export async function describeCall(
     time: new Date().toISOString(),
     subagentProviders: providersOf(ctx.subagents, wanted.providers),
     catalog: wanted.catalog ? await catalogOf(ctx.llm) : [],
+    shell: shellOf(ctx, caller),
     limits: limitsOf(ctx.subagents),
   }
 }

@@ -187,6 +187,15 @@ export interface FileSystem {
   writeText(target: FileTarget, text: string, intent: WriteIntent, signal: undefined, policy: unknown): Promise<unknown>
 }
 
+interface ShellResult {
+  exitCode: number | null
+  timedOut: boolean
+  timeoutMs: number
+  stdout: { text: string }
+  stderr: { text: string }
+  sandbox?: { runnerFailed?: boolean }
+}
+
 export interface PromptAssembly {
   sections: { name: string; text: string }[]
   contexts: unknown[]
@@ -271,10 +280,17 @@ export interface Services {
       options: { base: unknown; validate(value: unknown): void },
     ): { get(): unknown; watch(listener: () => void): Disposer }
   }
+  /** 0.2 has `execute` in place of `run`. */
+  shell: {
+    resolve(request: object): object
+    run(spec: object): Promise<ShellResult>
+    execute?(spec: object): Promise<{ result(): Promise<ShellResult> }>
+  }
   subagents: Subagents
   systemPrompt: { section(section: { name: string; order: number; text: string }): Disposer }
   tools: {
     register(tool: Tool): Disposer
+    execute(call: Omit<ToolCall, 'token'>): Promise<{ content: Block[] }>
     guard(guard: (call: ToolCall) => string | undefined): Disposer
     get?(name: string, agent: Agent): unknown
     restrict?(filter: { allow: string[] }): Disposer

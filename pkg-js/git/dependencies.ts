@@ -16,9 +16,9 @@ import {
   writeFileSync,
 } from 'node:fs'
 import { copyFile, mkdir, readlink, realpath, stat } from 'node:fs/promises'
-import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path'
+import { dirname, isAbsolute, join, relative, resolve } from 'node:path'
 import { setImmediate as nextTurn } from 'node:timers/promises'
-import { foldersOf, isClear, statsOf } from './disk.ts'
+import { foldersOf, isClear, isInside, statsOf } from './disk.ts'
 import { fields, runGit } from './git.ts'
 import { relocate } from './relocate.ts'
 
@@ -36,9 +36,6 @@ type Entry = { path: string } & (
   | { kind: 'link'; target: string; isFolder: boolean }
   | { kind: 'script'; text: string; mode: number }
 )
-
-const isInside = (top: string, path: string) =>
-  relative(top, path).split(sep)[0] !== '..' && !isAbsolute(relative(top, path))
 
 export class Dependencies {
   readonly folder: string

@@ -1,6 +1,6 @@
 import { lstatSync, readFileSync } from 'node:fs'
 import { mkdir, rename, rm, writeFile } from 'node:fs/promises'
-import { dirname, join } from 'node:path'
+import { dirname, isAbsolute, join, relative, sep } from 'node:path'
 import { codeOf } from '../dsh/messages.ts'
 
 function unlessMissing<T>(read: () => T) {
@@ -27,6 +27,9 @@ export async function writeWhole(path: string, content: string | Buffer) {
 export const writeJson = (path: string, value: object) => writeWhole(path, JSON.stringify(value))
 
 export const remove = (path: string) => rm(path, { recursive: true, force: true, maxRetries: 5 })
+
+export const isInside = (top: string, path: string) =>
+  relative(top, path).split(sep)[0] !== '..' && !isAbsolute(relative(top, path))
 
 /** The folders on the way to a path as git writes it, outermost first. */
 export const foldersOf = (path: string) => [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index))

@@ -54,9 +54,13 @@ export class Merger {
   async merge(task: Task): Promise<MergeOutcome> {
     const change = this.#changes.read(task.key)
     if (!change) throw new Error('Its saved change has been deleted.')
-    if (change.applied) return { conflicts: [] }
+    return change.applied ? { conflicts: [] } : this.write(task, change, change.files)
+  }
+
+  /** Puts `files` in for the change. Only inside `exclusively`. */
+  write(task: Task, change: Change, files: FileChange[]) {
     const plan = { task, staging: `.swarm-merge-${randomBytes(4).toString('hex')}`, files: [] }
-    return this.#follow(Merge.begin(change.files, this.#snapshots.repository.prefix), plan, change)
+    return this.#follow(Merge.begin(files, this.#snapshots.repository.prefix), plan, change)
   }
 
   async #recover(onRecovered: (task: Task, problem?: string) => void) {
@@ -84,9 +88,10 @@ export class Merger {
   async #perform(step: MergeStep, staging: Staging, plan: Plan, change: Change): Promise<StepResult> {
     switch (step.step) {
       case 'rebase': {
+        if (change.undoes) return { differing: change.files.map(({ path }) => path) }
         const present = await this.#snapshots.take()
         const merged = await this.#snapshots.merge(change.base, present, change.tree)
-        if ('conflicts' in merged) return { differing: merged.conflicts }
+        if (merged.conflicts.length > 0) return { differing: merged.conflicts }
         return { rebased: (await this.#snapshots.compare(present, merged.tree)).changes }
       }
       case 'inspect':
@@ -109,6 +114,7 @@ export class Merger {
       case 'clean':
         // A rollback goes by what is in the staging folder, so none may be tried once that is half gone.
         if (!this.#changes.read(plan.task.key)?.applied) await writeJson(this.#plan, { ...plan, files: [] })
+        else if (change.undoes) await this.#changes.markUndone(change.undoes.tasks)
         await staging.clean()
         rmSync(this.#plan, { force: true })
         break

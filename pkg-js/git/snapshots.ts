@@ -7,8 +7,8 @@ import { randomUUID } from 'node:crypto'
 import { existsSync } from 'node:fs'
 import { access, constants, cp, mkdir, rename } from 'node:fs/promises'
 import { join } from 'node:path'
-import type { FileChange } from '../../generated/core.js'
-import { remove, statsOf, writeWhole } from './disk.ts'
+import type { Blob, FileChange } from '../../generated/core.js'
+import { filesBelow, remove, statsOf, writeWhole } from './disk.ts'
 import { entries, fields, type GitOptions, joined, line, runGit, SUBMODULE } from './git.ts'
 import { listFiles, type Repository } from './repository.ts'
 
@@ -131,8 +131,43 @@ export class Snapshots {
     return { changes, patch: result.output.subarray(end + 1) }
   }
 
-  /** Merges `theirs` into `ours`, all of them trees. */
-  async merge(base: string, ours: string, theirs: string): Promise<{ tree: string } | { conflicts: string[] }> {
+  /** What these files of the user's hold now, whether or not git ignores them. */
+  blobsOf(paths: string[]) {
+    return this.#withIndex(async (checkout) => {
+      await this.treeOf(checkout, paths.filter(filesBelow(checkout.folder)), [])
+      const listed = entries(await this.git(['ls-files', '-z', '--stage'], checkout))
+      return new Map<string, Blob | undefined>(listed.map(({ path, mode, id }) => [path, { mode, id }]))
+    })
+  }
+
+  /** A tree, or the empty one, with these files as they are after their changes. */
+  withChanges(tree: string | undefined, changes: FileChange[]) {
+    const none = { mode: '0', id: '0'.repeat(this.repository.objectFormat === 'sha1' ? 40 : 64) }
+    const input = joined(changes.map(({ path, after = none }) => `${after.mode} ${after.id}\t${path}`))
+    return this.#withIndex(async (checkout) => {
+      if (tree) await this.git(['read-tree', tree], checkout)
+      await this.git(['update-index', '-z', '--index-info'], checkout, { input })
+      return line(await this.git(['write-tree'], checkout))
+    })
+  }
+
+  async patchOf(changes: FileChange[]) {
+    const [from, to] = await Promise.all([reversed(changes), changes].map((it) => this.withChanges(undefined, it)))
+    return (await this.compare(from, to)).patch
+  }
+
+  async #withIndex<T>(action: (checkout: Checkout) => Promise<T>) {
+    const checkout = { folder: this.repository.top, index: join(this.folder, `index.${randomUUID()}`) }
+    try {
+      return await action(checkout)
+    } finally {
+      await remove(checkout.index)
+    }
+  }
+
+  /** Merges `theirs` into `ours`, all of them trees. Where files conflict, the tree has markers in them. */
+  async merge(base: string, ours: string, theirs: string): Promise<{ tree: string; conflicts: string[] }> {
+    if (base === ours) return { tree: theirs, conflicts: [] }
     const root = await this.commit(base, undefined, 'Base')
     const sides = await Promise.all([ours, theirs].map((tree) => this.commit(tree, root, 'Side')))
     // In the user's tree, git honours attributes such as merge=union.
@@ -140,7 +175,7 @@ export class Snapshots {
     const asked = ['merge-tree', '--write-tree', '-z', '--name-only', '--no-messages', ...sides]
     const result = await this.git(asked, checkout, { allow: [1] })
     const [tree, ...conflicts] = fields(result)
-    return result.code === 0 ? { tree } : { conflicts: conflicts.length > 0 ? conflicts : ['.'] }
+    return { tree, conflicts: result.code === 0 || conflicts.length > 0 ? conflicts : ['.'] }
   }
 
   async read(ids: string[]) {
@@ -158,6 +193,9 @@ export class Snapshots {
     )
   }
 }
+
+export const reversed = (changes: FileChange[]) =>
+  changes.map(({ path, before, after }) => ({ path, before: after, after: before }))
 
 const isReadable = (path: string) =>
   access(path, constants.R_OK).then(

@@ -3,7 +3,7 @@
 
 import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs'
 import { cp, mkdir, readdir, rename, writeFile } from 'node:fs/promises'
-import { dirname, join, relative } from 'node:path'
+import { basename, dirname, join, relative } from 'node:path'
 import type { Dependencies } from './dependencies.ts'
 import { filesBelow, isClear, readJson, remove, statsOf, writeJson } from './disk.ts'
 import { entries, fields, SUBMODULE } from './git.ts'
@@ -36,9 +36,10 @@ export class Worktree {
   readonly #snapshots: Snapshots
   readonly #state: string
 
-  constructor(snapshots: Snapshots, store: string, key: string) {
-    this.home = join(store, 'worktrees', key)
-    this.folder = worktreePath(store, key)
+  /** With `home`, it is no task's: it lives there, and is thrown away after use. */
+  constructor(snapshots: Snapshots, store: string, key: string, home?: string) {
+    this.home = home ?? join(store, 'worktrees', key)
+    this.folder = home ? join(home, basename(snapshots.repository.top)) : worktreePath(store, key)
     this.index = join(this.home, 'index')
     this.ignored = join(store, 'ignored', key)
     this.#snapshots = snapshots
@@ -95,6 +96,25 @@ export class Worktree {
     const tree = await this.#snapshots.treeOf(this, paths, dropped)
     for (const path of unstored) await move(join(this.folder, path), join(this.ignored, path))
     return tree
+  }
+
+  /** Runs `action`, and removes the files that it has added, such as reports and caches. They are no worker's edits. */
+  async withoutTraces<T>(action: () => Promise<T>) {
+    const brought = readJson<State>(this.#state)?.brought ?? []
+    const asked = [
+      'ls-files',
+      '-z',
+      '--others',
+      ...brought.map((path) => `--exclude=/${path.replace(/[*?[\\]/g, '\\$&')}`),
+    ]
+    const list = async () => fields(await this.#snapshots.git(asked, this))
+    const before = new Set(await list())
+    try {
+      return await action()
+    } finally {
+      for (const path of await list())
+        if (!before.has(path) && isClear(this.folder, path)) await remove(join(this.folder, path))
+    }
   }
 
   markSaved() {

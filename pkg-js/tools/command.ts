@@ -16,7 +16,9 @@ export function registerCommand(ctx: Context, described: Described, current: () 
   return ctx.inject(['commands'], (ctx) => {
     ctx.commands.register({
       ...described,
-      input: { hint: '<task> | run FILE | resume RUN | save RUN FILE | clean | on | off' },
+      input: {
+        hint: '<task> | run FILE | resume RUN | save RUN FILE | diff RUN | undo RUN | apply RUN INDEX | clean | on | off',
+      },
       async handler({ agent, rawInput }) {
         const swarm = current()
         const line = `/${described.name}${rawInput}`

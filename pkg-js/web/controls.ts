@@ -33,7 +33,7 @@ export async function saveAsJob(scope: Scope, run: unknown, command?: string): P
   return { file, command: command && `/${command} run ${file}` }
 }
 
-async function leadOf({ swarm, session }: Scope) {
+export async function leadOf({ swarm, session }: Scope) {
   const lead = await wake(swarm.ctx, session)
   if (!lead) throw new HttpError(409, 'Send this session a message first, to wake it.')
   return lead

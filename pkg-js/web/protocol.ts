@@ -36,3 +36,18 @@ export interface SavedJob {
   /** What runs it, unless the command is switched off. */
   command?: string
 }
+
+export interface EditsRequest {
+  session: string
+  run: string
+  action: 'undo' | 'apply'
+  /** An undo without it is of the whole run. */
+  task?: number
+}
+
+export interface Diff {
+  text: string
+  isCut: boolean
+  canUndo: boolean
+  canApply: boolean
+}

@@ -7,6 +7,7 @@ import { piecesOf } from '../store/readers.ts'
 import type { Swarm } from '../swarm.ts'
 import { asset } from './assets.ts'
 import { applyControl, saveAsJob } from './controls.ts'
+import { changeEdits, diffOfRow } from './edits.ts'
 import { frames } from './frames.ts'
 import { baseOf, HttpError, mount, type Route, reply } from './http.ts'
 import { listing } from './listing.ts'
@@ -43,9 +44,12 @@ export function serveGui(ctx: Context, current: () => { surface?: Surface; swarm
       { path: MANIFEST, method: 'GET', respond: () => reply(JSON.stringify(manifest()), JSON_TYPE) },
       posted('control', applyControl),
       posted('save', (scope, { run }) => saveAsJob(scope, run, current().surface?.command?.name)),
+      posted('edits', changeEdits),
       wasm,
       views,
-      ...Object.entries({ events, snapshot, answer, results, list }).map(([name, respond]) => scoped(name, respond)),
+      ...Object.entries({ events, snapshot, answer, diff, results, list }).map(([name, respond]) =>
+        scoped(name, respond),
+      ),
     ]
     for (const route of routes) mount(ctx, route)
   })
@@ -82,6 +86,8 @@ const events: Scoped = async (scope, query, request) => {
 const snapshot: Scoped = async (scope, query) => reply(pulled(scope, frames(scope, query.getAll('key'))), LINES_TYPE)
 
 const list: Scoped = async (scope) => reply(JSON.stringify(await listing(scope)), JSON_TYPE)
+
+const diff: Scoped = async (scope, query) => reply(JSON.stringify(await diffOfRow(scope, query)), JSON_TYPE)
 
 const answer: Scoped = async (scope, query) => {
   const run = await scope.store.fold(await scope.require(query.get('run')))

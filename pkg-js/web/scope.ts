@@ -11,12 +11,14 @@ const workspaces = new Map<string, string>()
 export class Scope {
   readonly swarm: Swarm
   readonly session: string
+  readonly workspace: string
   readonly store: Store
 
-  private constructor(swarm: Swarm, session: string, store: Store) {
+  private constructor(swarm: Swarm, session: string, workspace: string) {
     this.swarm = swarm
     this.session = session
-    this.store = store
+    this.workspace = workspace
+    this.store = swarm.stores.of(workspace)
   }
 
   static async of(swarm: Swarm | undefined, session: unknown) {
@@ -25,7 +27,7 @@ export class Scope {
     const workspace = workspaces.get(session) ?? (await workspaceOfSession(swarm.ctx, session))
     if (!workspace) throw new HttpError(404, 'There is no such session.')
     workspaces.set(session, workspace)
-    return new Scope(swarm, session, swarm.stores.of(workspace))
+    return new Scope(swarm, session, workspace)
   }
 
   /** Nothing unless this session has opened the run. */

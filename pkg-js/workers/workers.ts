@@ -10,6 +10,7 @@ import {
   type Start,
   taggedLabel,
   type WorkerId,
+  withEnvironment,
 } from '../../generated/core.js'
 import type { Core } from '../core.ts'
 import { type Child, startChild } from '../dsh/children.ts'
@@ -35,6 +36,8 @@ export interface Worker {
   ended: PromiseWithResolvers<ChildResult>
   /** Its worktree. */
   folder?: string
+  /** What its commands need there. */
+  env?: Record<string, string>
   agent?: Agent
   child?: Child
   answer: string
@@ -84,7 +87,7 @@ export class Workers {
       ctx.on('agent/disposed', ({ agent }) => this.#core().send({ agentDisposed: { agent: agent.id } })),
       ctx.on('agent/disposed', ({ agent }) => this.#orphans.forget(agent.id)),
       ctx.on('tools/execute', (call, next) => {
-        if (isShell(call.name)) this.#recordCommand(call)
+        if (isShell(call.name)) this.#prepareCommand(call)
         return next()
       }),
       ctx.on('subagent/end', ({ id, stopReason }) => this.#byAgent.get(id)?.ended.resolve({ stopReason })),
@@ -192,21 +195,26 @@ export class Workers {
     if (run) start.prompt = await this.#orphans.promptFor(run, start)
     if (!start.worktree) return {}
     if (!canRelocate(this.#ctx)) throw new Error(discover('workerFolder'))
-    const { cwd, prompt } = await this.#isolation.checkout(start, start.worktree)
+    const { cwd, env, prompt } = await this.#isolation.checkout(start, start.worktree)
     worker.folder = cwd
+    worker.env = env
     start.prompt = prompt
     abort.signal.throwIfAborted()
     return relocate(this.#ctx, lead, worker.folder, start)
   }
 
   /** A command counts toward the outermost run above its agent, since that is the one that gets resumed. */
-  #recordCommand({ agent, arguments: args }: ToolCall) {
+  #prepareCommand(call: ToolCall) {
+    const { agent, name, arguments: args } = call
     let owner: Worker | undefined
     for (let it = agent; it; it = this.#agents.get(it.session.header.parentSession ?? '')) {
       owner = this.#byAgent.get(it.id) ?? owner
     }
     const folder = owner && this.#runs.get(owner.start.run)?.held.folder
     if (agent && owner && folder) this.#orphans.record(agent.id, folder, owner.start.task, Object(args).command ?? '')
+    const [{ command }, variables] = [Object(args), Object.entries(owner?.env ?? {})]
+    if (typeof command === 'string' && variables.length > 0)
+      call.arguments = { ...Object(args), command: withEnvironment(name, command, variables) }
   }
 
   #begin({ start: given, lead, abort }: Worker, place: { agent?: string; cwd?: string }) {

@@ -44,6 +44,8 @@ pub enum Problem {
     /// It is not one JSON value that fits the schema.
     Misfit(String),
     ToolMarkup,
+    /// Its edits fail the run's check, with this report.
+    Check(String),
 }
 
 impl Problem {
@@ -56,6 +58,7 @@ impl Problem {
         match self {
             Self::Misfit(why) => Cause::Misfit(why),
             Self::ToolMarkup => Cause::ToolMarkup,
+            Self::Check(report) => Cause::check(&report, false),
         }
     }
 }

@@ -22,6 +22,8 @@ pub enum Activity {
         name: String,
         subject: String,
     },
+    /// The run's check is judging its edits.
+    Checking,
     /// It waits for a batch of its own.
     Delegating,
     /// Between two of the above, or in another process.

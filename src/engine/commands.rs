@@ -8,8 +8,9 @@ use super::{Effect, TicketId, WorkerId};
 #[derive(Default)]
 pub(super) struct Commands {
     cores: usize,
-    waiting: IndexMap<TicketId, WorkerId>,
-    running: IndexMap<TicketId, WorkerId>,
+    /// The check of merged changes is no worker's.
+    waiting: IndexMap<TicketId, Option<WorkerId>>,
+    running: IndexMap<TicketId, Option<WorkerId>>,
 }
 
 impl Commands {
@@ -22,26 +23,26 @@ impl Commands {
     }
 
     pub fn is_waiting(&self, worker: WorkerId) -> bool {
-        self.waiting.values().any(|owner| *owner == worker)
+        self.waiting.values().any(|owner| *owner == Some(worker))
     }
 
     pub fn is_running(&self, worker: WorkerId) -> bool {
-        self.running.values().any(|owner| *owner == worker)
+        self.running.values().any(|owner| *owner == Some(worker))
     }
 
-    pub fn made(&mut self, cx: &mut Context, ticket: TicketId, worker: WorkerId) {
+    pub fn made(&mut self, cx: &mut Context, ticket: TicketId, worker: Option<WorkerId>) {
         self.waiting.insert(ticket, worker);
-        cx.signal(Signal::WaitChanged(worker));
+        wait_changed(cx, worker);
     }
 
     pub fn ended(&mut self, cx: &mut Context, ticket: TicketId) {
         if let Some(worker) = self.waiting.shift_remove(&ticket).or_else(|| self.running.swap_remove(&ticket)) {
-            cx.signal(Signal::WaitChanged(worker));
+            wait_changed(cx, worker);
         }
     }
 
     pub fn withdraw(&mut self, worker: WorkerId) {
-        self.waiting.retain(|_, owner| *owner != worker);
+        self.waiting.retain(|_, owner| *owner != Some(worker));
     }
 
     pub fn poll(&mut self, cx: &mut Context) {
@@ -50,7 +51,13 @@ impl Commands {
         {
             self.running.insert(ticket, worker);
             cx.emit(Effect::Admit { ticket, last_turn: None });
-            cx.signal(Signal::WaitChanged(worker));
+            wait_changed(cx, worker);
         }
+    }
+}
+
+fn wait_changed(cx: &mut Context, worker: Option<WorkerId>) {
+    if let Some(worker) = worker {
+        cx.signal(Signal::WaitChanged(worker));
     }
 }

@@ -5,9 +5,10 @@ use indexmap::IndexMap;
 use super::context::Context;
 use super::runs::Runs;
 use super::workers::Workers;
-use super::{Effect, RunHandle};
-use crate::edits::{Operation, Queue};
-use crate::journal::{self, Fact, Pause, Run, Status};
+use super::{Effect, RunHandle, TrialChange};
+use crate::edits::{Operation, Queue, Situation};
+use crate::journal::{Fact, Pause, Run, Status};
+use crate::types::Millis;
 
 #[derive(Default)]
 pub(super) struct Edits {
@@ -23,9 +24,18 @@ impl Edits {
         self.queues.swap_remove(&id);
     }
 
-    /// Whether the host has a worktree operation of this run under way.
+    /// Whether this run has a worktree operation under way or due.
     pub fn is_busy(&self, id: RunHandle) -> bool {
         self.queues.get(&id).is_some_and(Queue::is_busy)
+    }
+
+    /// Whether no change of this run can go back to its worker any more.
+    pub fn is_finished(&self, id: RunHandle) -> bool {
+        self.queues.get(&id).is_none_or(Queue::is_finished)
+    }
+
+    pub fn deadline(&self, now: Millis) -> Option<Millis> {
+        self.queues.values().filter_map(Queue::deadline).filter(|&at| at > now).min()
     }
 
     pub fn observe(&mut self, runs: &Runs, id: RunHandle, fact: &Fact) {
@@ -34,45 +44,62 @@ impl Edits {
         }
     }
 
+    /// Hands a queue the host's answer to one of its operations.
+    pub fn answer(&mut self, runs: &Runs, id: RunHandle, give: impl FnOnce(&mut Queue, &Run)) {
+        match self.queues.get_mut(&id).zip(runs.state(id)) {
+            Some((queue, run)) => give(queue, run),
+            None => impossible!("run {id} closed during a worktree operation"),
+        }
+    }
+
     pub fn poll(&mut self, cx: &mut Context, runs: &mut Runs, workers: &Workers) {
-        let unloaded = Status::Paused(Pause::Unloaded);
-        for (&id, queue) in self.queues.iter_mut().filter(|(_, queue)| !queue.is_finished()) {
-            let Some(run) = runs.get(id) else { continue };
-            if run.stop_reason(None).as_ref() == Some(&unloaded) {
-                queue.unload();
+        let open = self.queues.iter().filter(|(_, queue)| !queue.is_finished() || queue.is_cut_short());
+        for id in open.map(|(id, _)| *id).collect::<Vec<_>>() {
+            let workspace = |id: RunHandle| runs.state(id).map(|run| &run.plan.workspace);
+            let is_rival = |other: RunHandle| other != id && workspace(other) == workspace(id);
+            let must_wait = self.queues.iter().any(|(other, queue)| queue.is_landing() && is_rival(*other));
+            let Some(queue) = self.queues.get_mut(&id) else { continue };
+            let was_landing = queue.is_landing();
+            drive(cx, runs, workers, (id, queue), must_wait);
+            if was_landing && !queue.is_landing() {
+                cx.request_poll();
             }
-            while let Some(operation) = queue.poll(run.state(), !run.has_startable() && workers.count(id) == 0) {
-                cx.emit(match operation {
-                    Operation::Collect { task, key } => Effect::Collect { run: id, task, key },
-                    Operation::Merge { task, key } => Effect::Merge { run: id, task, key },
-                });
-            }
-            if queue.is_cut_short() {
-                runs.interrupted(id, unloaded.clone());
-            }
-        }
-    }
-
-    pub fn collected(&mut self, cx: &mut Context, runs: &mut Runs, id: RunHandle, task: usize, edits: journal::Edits) {
-        let Some((queue, run)) = self.queues.get_mut(&id).zip(runs.state(id)) else {
-            return impossible!("run {id} closed while a worktree was being collected");
-        };
-        for fact in queue.collected(run, task, edits) {
-            runs.record(cx, id, fact);
-        }
-    }
-
-    pub fn merged(&mut self, cx: &mut Context, runs: &mut Runs, id: RunHandle, task: usize, outcome: Merged) {
-        let Some((queue, run)) = self.queues.get_mut(&id).zip(runs.state(id)) else {
-            return impossible!("run {id} closed during a merge");
-        };
-        if let Some(fact) = queue.merged(run, task, outcome.conflicts, outcome.problem) {
-            runs.record(cx, id, fact);
         }
     }
 }
 
-pub(super) struct Merged {
-    pub conflicts: Vec<String>,
-    pub problem: Option<String>,
+fn drive(cx: &mut Context, runs: &mut Runs, workers: &Workers, (id, queue): (RunHandle, &mut Queue), must_wait: bool) {
+    let stop = runs.get(id).and_then(|run| run.stop_reason(None));
+    if stop.as_ref().is_some_and(|status| queue.stop(status.is_abrupt())) {
+        cx.emit(Effect::StopTrial { run: id });
+    }
+    if stop == Some(Status::Paused(Pause::Unloaded)) {
+        queue.unload();
+    }
+    while let Some(active) = runs.get(id) {
+        let run = active.state();
+        let situation = Situation {
+            now: cx.now,
+            is_idle: !active.has_startable() && workers.count(id) == 0,
+            is_checking: run.plan.check.is_some() && workers.of_run(id).any(|(_, worker)| worker.is_verifying()),
+            must_wait,
+        };
+        let key = |task: usize| run.worktree(task).unwrap_or_default();
+        match queue.poll(run, situation) {
+            None => break,
+            Some(Operation::Record(fact)) => runs.record(cx, id, fact),
+            Some(Operation::Collect(task)) => cx.emit(Effect::Collect { run: id, task, key: key(task) }),
+            Some(Operation::Merge(task)) => cx.emit(Effect::Merge { run: id, task, key: key(task) }),
+            Some(Operation::Rebase(task)) => cx.emit(Effect::Rebase { run: id, task, key: key(task) }),
+            Some(Operation::Try { tasks, also }) => {
+                let command = |task| run.check_command(task).unwrap_or_default().into();
+                let changes =
+                    tasks.into_iter().map(|task| TrialChange { task, key: key(task), command: command(task) });
+                cx.emit(Effect::Try { run: id, changes: changes.collect(), also });
+            }
+        }
+    }
+    if let Some(status) = stop.filter(|_| queue.is_cut_short()) {
+        runs.interrupted(id, status);
+    }
 }

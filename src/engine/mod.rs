@@ -154,8 +154,8 @@ impl Engine {
             },
             |Self { cx, runs, workers, requests, .. }| requests.poll(cx, runs, workers),
             |Self { cx, commands, .. }| commands.poll(cx),
-            |Self { cx, runs, .. }| runs.poll(cx),
             |Self { cx, runs, workers, edits, .. }| edits.poll(cx, runs, workers),
+            |Self { cx, runs, edits, .. }| runs.poll(cx, |run| edits.is_finished(run)),
             |Self { cx, runs, workers, teams, .. }| teams.poll(cx, runs, workers),
             // A worker whose nested run closes takes back its slot before a new one can.
             Self::close_runs,
@@ -173,6 +173,7 @@ impl Engine {
         }
         let deadlines = [
             self.workers.deadline(),
+            self.edits.deadline(self.cx.now),
             self.requests.deadline(&self.cx, &self.runs),
             self.scheduler.deadline(self.cx.now, &self.workers),
         ];

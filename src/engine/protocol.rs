@@ -5,6 +5,7 @@ use tsify::Tsify;
 
 use super::History;
 use crate::edits::shared::Writer;
+use crate::edits::{CheckResult, Rebased, Trial};
 use crate::journal::{Access, Edits};
 use crate::plan::Call;
 use crate::types::fault::Failure;
@@ -109,6 +110,21 @@ pub enum Event {
         conflicts: Vec<String>,
         problem: Option<String>,
     },
+    Verified {
+        worker: WorkerId,
+        result: CheckResult,
+    },
+    Tried {
+        run: RunHandle,
+        trial: Trial,
+    },
+    /// Without `rebased` if git could not do it.
+    Rebased {
+        run: RunHandle,
+        task: usize,
+        #[serde(default)]
+        rebased: Option<Rebased>,
+    },
     /// An agent of ours started another, by any tool.
     DescendantCreated {
         agent: String,
@@ -135,6 +151,12 @@ pub enum Event {
     CommandMade {
         ticket: TicketId,
         agent: String,
+    },
+    /// A run's check waits its turn among the commands. It is a worker's, unless it judges merged changes.
+    CheckQueued {
+        ticket: TicketId,
+        #[serde(default)]
+        worker: Option<WorkerId>,
     },
     CommandEnded {
         ticket: TicketId,
@@ -285,6 +307,29 @@ pub enum Effect {
         task: usize,
         key: String,
     },
+    /// Run the check in a task's worktree. Answered by [`Event::Verified`], also after a [`Self::Stop`].
+    Verify {
+        worker: WorkerId,
+        run: RunHandle,
+        task: usize,
+        key: String,
+        command: String,
+    },
+    /// Merge the changes aside, then run `also` and their commands. Answered by [`Event::Tried`].
+    Try {
+        run: RunHandle,
+        changes: Vec<TrialChange>,
+        also: Vec<String>,
+    },
+    StopTrial {
+        run: RunHandle,
+    },
+    /// Move a task's change onto the user's files as they are now. Answered by [`Event::Rebased`].
+    Rebase {
+        run: RunHandle,
+        task: usize,
+        key: String,
+    },
     /// Ends the turn of a descendant that outlives its worker.
     Cancel {
         agent: String,
@@ -348,9 +393,18 @@ pub struct Start {
     /// The key of the worktree that it works in.
     #[tsify(optional)]
     pub worktree: Option<String>,
+    /// Whether it needs other tasks, so that its worktree must have their edits.
+    pub follows: bool,
     /// For a role: the end of its system prompt.
     #[tsify(optional)]
     pub role: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Tsify)]
+pub struct TrialChange {
+    pub task: usize,
+    pub key: String,
+    pub command: String,
 }
 
 /// What to do about a failed request.

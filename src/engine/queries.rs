@@ -93,6 +93,8 @@ impl Engine {
             Activity::Delegating
         } else if self.commands.is_waiting(id) {
             Activity::WaitingForCommandSlot
+        } else if worker.is_verifying() {
+            Activity::Checking
         } else {
             let request = worker.agent().and_then(|agent| self.requests.activity(id, agent));
             request.or_else(|| worker.tool().cloned()).unwrap_or(Activity::Working)

@@ -2,7 +2,6 @@
 
 use super::agents::Agents;
 use super::context::Signal;
-use super::edits::Merged;
 use super::requests::{Owner, Request, Requests};
 use super::runaways::{Allowance, Runaways};
 use super::workers::Stop;
@@ -66,9 +65,10 @@ impl Engine {
 
             Event::CommandMade { ticket, agent } => match agents.worker_of(&agent) {
                 None => cx.emit(Effect::Admit { ticket, last_turn: None }),
-                Some(worker) if workers.active(worker).is_some() => commands.made(cx, ticket, worker),
+                Some(worker) if workers.active(worker).is_some() => commands.made(cx, ticket, Some(worker)),
                 Some(_) => cx.emit(Effect::Cancel { agent }),
             },
+            Event::CheckQueued { ticket, worker } => commands.made(cx, ticket, worker),
             Event::CommandEnded { ticket } => commands.ended(cx, ticket),
 
             Event::FileChanged { agent, path } => self.file_changed(&agent, &path),
@@ -77,10 +77,17 @@ impl Engine {
                     runs.record_late(cx, run, fact);
                 }
             }
-            Event::Collected { run, task, edits: collected } => edits.collected(cx, runs, run, task, collected),
-            Event::Merged { run, task, conflicts, problem } => {
-                edits.merged(cx, runs, run, task, Merged { conflicts, problem })
+            Event::Collected { run, task, edits: collected } => {
+                edits.answer(runs, run, |queue, run| queue.collected(run, task, collected))
             }
+            Event::Merged { run, task, conflicts, problem } => {
+                edits.answer(runs, run, |queue, run| queue.merged(run, task, conflicts, problem))
+            }
+            Event::Tried { run, trial } => edits.answer(runs, run, |queue, run| queue.tried(run, trial)),
+            Event::Rebased { run, task, rebased } => {
+                edits.answer(runs, run, |queue, run| queue.rebased(run, task, rebased))
+            }
+            Event::Verified { worker, result } => workers.verified(cx, runs, worker, result),
 
             Event::TeamCalled { ticket, run, tool, call } => {
                 let turn = self.role_turn(&call.caller.session);

@@ -87,6 +87,25 @@ pub enum Fact {
         task: usize,
         edits: Edits,
     },
+    /// The run's check has judged its edits, in its worktree or as merged.
+    Checked {
+        task: usize,
+        has_passed: bool,
+    },
+    /// Its change goes back to its worker, so it is queued again although it had completed.
+    Redo {
+        task: usize,
+        redo: Redo,
+    },
+    /// It had completed, but its change keeps failing the check as merged. It has failed, and keeps its answer.
+    Rejected {
+        task: usize,
+        cause: Cause,
+    },
+    /// Its edits will not land in this call, so the tasks that need them are skipped.
+    HeldBack {
+        task: usize,
+    },
     /// A round of the synthesis: a new task for each group.
     #[serde(rename = "merging")]
     SynthesisRound {
@@ -135,6 +154,29 @@ pub struct Edits {
     /// Why git could not collect or merge them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
+    /// The user took them back out, so no resume merges them again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_undone: bool,
+}
+
+/// Why a change goes back to its worker.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Redo {
+    pub conflicts: Vec<String>,
+    /// Its change to those files.
+    pub diff: String,
+    /// How the check failed on the merged tree.
+    pub failure: Option<String>,
+}
+
+impl Redo {
+    pub fn new(conflicts: Vec<String>, diff: &str, failure: Option<String>) -> Self {
+        const LONGEST_DIFF: usize = 40_000;
+        let mut chars = diff.chars();
+        let mut diff: String = chars.by_ref().take(LONGEST_DIFF).collect();
+        diff.extend(chars.next().map(|_| "\n[The rest is cut off.]"));
+        Self { conflicts, diff, failure }
+    }
 }
 
 const LOCKFILES: [&str; 10] = [
@@ -164,13 +206,14 @@ impl Edits {
 
     /// Whether it is a patch that no merge has been tried with.
     pub fn is_unmerged(&self) -> bool {
-        self.patch.is_some() && self.conflicts.is_empty() && self.problem.is_none()
+        self.patch.is_some() && self.conflicts.is_empty() && self.problem.is_none() && !self.is_undone
     }
 
     pub fn state(&self) -> Option<&'static str> {
         match self {
             Self { problem: Some(_), .. } => Some("error"),
             Self { conflicts, .. } if !conflicts.is_empty() => Some("conflict"),
+            Self { is_undone: true, .. } => Some("undone"),
             _ if self.is_held_back() => Some("not_applied"),
             Self { files, .. } => (!files.is_empty()).then_some("applied"),
         }
@@ -233,6 +276,21 @@ pub enum Cause {
     RequestLimit(u64),
     #[error("The worker could not be started: {0}")]
     Unstartable(String),
+    #[error("Its edits did not pass the check: {0}")]
+    Check(String),
+    #[error("Its edits did not pass the check once merged with the others: {0}")]
+    MergedCheck(String),
+}
+
+impl Cause {
+    /// Keeps the report's first line, which names the command, and its end.
+    pub fn check(report: &str, is_merged: bool) -> Self {
+        const KEPT: usize = 1_200;
+        let (head, output) = report.split_once('\n').unwrap_or((report, ""));
+        let cut = output.char_indices().rev().nth(KEPT).and_then(|(at, _)| output.get(at..));
+        let text = format!("{head}\n{}", cut.map_or(output.into(), |end| format!("…{end}"))).trim_end().into();
+        if is_merged { Self::MergedCheck(text) } else { Self::Check(text) }
+    }
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]

@@ -109,6 +109,11 @@ impl Graph {
         }
     }
 
+    /// As [`Self::rerun`], but also for a node that is done.
+    pub fn reopen(&mut self, id: NodeId) -> Vec<usize> {
+        self.nodes.get(id).map(Node::readiness).map(|state| self.set(id, state)).unwrap_or_default()
+    }
+
     fn set(&mut self, id: NodeId, state: State) -> Vec<usize> {
         let mut ready = Vec::new();
         let mut changes = vec![(id, Some(state))];

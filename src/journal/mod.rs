@@ -2,6 +2,7 @@
 
 mod fact;
 mod graph;
+pub mod needs;
 mod plan;
 mod reader;
 mod retention;
@@ -13,8 +14,8 @@ mod text;
 
 use serde::{Deserialize, Serialize};
 
-pub use fact::{Cause, Edits, Ending, Entry, Fact, Outcome, Pause, Status};
-pub use plan::{Access, CONTINUE_PROMPT, Kind, Piece, Plan, Predecessor, Stage, Synthesis, TaskPlan};
+pub use fact::{Cause, Edits, Ending, Entry, Fact, Outcome, Pause, Redo, Status};
+pub use plan::{Access, CONTINUE_PROMPT, CheckPlan, Kind, Piece, Plan, Predecessor, Stage, Synthesis, TaskPlan};
 pub use reader::{Reader, Unreadable, read};
 pub use retention::{Retention, retention};
 pub use run::{Counts, Opening, Run};

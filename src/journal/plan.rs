@@ -3,6 +3,7 @@ use serde_json::Value;
 use tsify::Tsify;
 
 use crate::types::model::Model;
+use crate::types::shorten;
 
 pub const CONTINUE_PROMPT: &str = "Your work on the task above was cut short. Check where you left off, finish the \
     task, and put your whole answer in your final message.";
@@ -21,6 +22,8 @@ pub struct Plan {
     /// Whether each task gets a worktree.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_isolated: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub check: Option<CheckPlan>,
     /// Opens every prompt.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub objective: Option<String>,
@@ -45,6 +48,16 @@ pub struct Plan {
     pub is_job: bool,
 }
 
+/// The command that edits must pass.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct CheckPlan {
+    pub command: String,
+    /// Each task then has its own.
+    pub is_per_item: bool,
+    /// It failed before any edit, so it cannot judge the steps of a graph on the way.
+    pub is_final_only: bool,
+}
+
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub struct Stage {
     pub template: String,
@@ -67,6 +80,14 @@ pub struct TaskPlan {
     pub model: Option<Model>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub continues: Option<Predecessor>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// The tasks that it needs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub after: Vec<usize>,
+    /// The run's check, filled in for this item.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub check: Option<String>,
     /// For a task of the synthesis: what it merges.
     #[serde(skip)]
     pub merges: Vec<Piece>,
@@ -126,6 +147,13 @@ pub enum Access {
     Full,
     ReadOnly,
     None,
+}
+
+impl TaskPlan {
+    /// What the tasks that need it call it.
+    pub fn name(&self) -> String {
+        shorten(self.id.as_ref().unwrap_or(&self.item), 80)
+    }
 }
 
 impl Predecessor {

@@ -1,3 +1,5 @@
+mod landing;
+
 use std::borrow::Cow;
 use std::rc::Rc;
 
@@ -7,6 +9,7 @@ use serde_json::Value;
 use tsify::Tsify;
 
 use super::graph::{Graph, Need, NodeId, State};
+use super::needs::Needs;
 use super::text::Texts;
 use super::{
     Assignee, Ending, Entry, Fact, File, Header, Kind, LostText, Outcome, Pause, Phase, Piece, Plan, Rounds, Span,
@@ -44,6 +47,7 @@ pub struct Run {
     pub updated: Millis,
     items: usize,
     graph: Graph,
+    needs: Needs,
     /// The node that joins the items, for a synthesis.
     items_join: Option<NodeId>,
     texts: Texts,
@@ -86,7 +90,10 @@ impl Run {
             tasks.push(Task::new(first));
             last_stages.push(Need::End(last));
         }
+        let first = |index: usize| tasks.get(index).map_or(0, Task::node);
+        let needs = Needs::new(&plan.tasks, &mut graph, |at| (first(at), first(at) + plan.stages.len().max(1) - 1));
         Self {
+            needs,
             items: tasks.len(),
             tasks,
             items_join: plan.synthesis.as_ref().map(|_| graph.add(None, last_stages)),
@@ -172,7 +179,13 @@ impl Run {
                 return self.rerun_unfinished(only);
             }
             Fact::Requeued { task } => return self.graph.rerun(self.node(task)),
-            Fact::Ended { task, ending } => return self.end(at, task, ending, line),
+            Fact::Ended { task, ending } => {
+                return [self.end(at, task, ending, line), self.settle_landing(task)].concat();
+            }
+            Fact::Checked { task, has_passed } => self.change(task, |task| task.has_passed = Some(has_passed)),
+            Fact::Redo { task, redo } => return self.redo(task, redo),
+            Fact::Rejected { task, cause } => return self.reject(task, cause),
+            Fact::HeldBack { task } => return self.hold_back(task),
             Fact::SynthesisRound { groups } => return self.add_round(groups),
             Fact::SynthesisSplit { task, groups } => return self.split(task, groups),
             Fact::Team(fact) => {
@@ -205,7 +218,8 @@ impl Run {
             Fact::Changed { paths, tasks } => paths.into_iter().for_each(|path| self.file_changed(path, &tasks)),
             Fact::CheckedOut { task } => self.change(task, |task| task.has_worktree = true),
             Fact::Edits { task, edits } => {
-                self.change(task, |task| (task.has_worktree, task.edits) = (false, Some(edits)))
+                self.change(task, |task| (task.has_worktree, task.edits) = (false, Some(edits)));
+                return self.settle_landing(task);
             }
             Fact::Closed { status } => (self.status, self.is_suspended) = (status, false),
             Fact::Output { sha256 } => self.outputs.push(sha256),

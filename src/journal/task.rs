@@ -1,7 +1,7 @@
 //! One task in the fold: an item on its way through the stages, a part of the synthesis, or a role's turn.
 
 use super::graph::NodeId;
-use super::{Cause, Edits, Ending, Outcome, Text};
+use super::{Cause, Edits, Ending, Outcome, Redo, Text};
 use crate::types::model::{Model, Usage};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -23,6 +23,10 @@ pub struct Task {
     pub changed: Vec<String>,
     pub has_worktree: bool,
     pub edits: Option<Edits>,
+    /// What the run's check last made of them.
+    pub has_passed: Option<bool>,
+    /// Until its worker has answered anew.
+    pub redo: Option<Box<Redo>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -76,6 +80,10 @@ impl Task {
     /// Whether it has edits in a worktree or a patch.
     pub fn has_unapplied_edits(&self) -> bool {
         self.has_worktree || self.edits.as_ref().is_some_and(Edits::is_held_back)
+    }
+
+    pub fn check_state(&self) -> Option<&'static str> {
+        self.has_passed.map(|has_passed| if has_passed { "passed" } else { "failed" })
     }
 
     pub fn answer(&self) -> Option<&Text> {

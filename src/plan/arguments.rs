@@ -61,6 +61,9 @@ pub struct Arguments {
     /// Each worker edits its own git worktree, and the edits are merged in input order. Use it when workers may
     /// change the same files.
     pub isolation: Option<Isolation>,
+    /// A shell command, such as npm test, that must pass for a task's edits to be applied. May hold {{item}}. Failures
+    /// go back to the worker. Implies isolation.
+    pub check: Option<String>,
     /// Maps the agent_id of an earlier worker to its next prompt. It goes on with its history.
     #[serde(default)]
     pub resume_agent_ids: IndexMap<String, String>,
@@ -103,13 +106,17 @@ pub struct LaterStage {
     pub output_schema: Option<Value>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Item {
     pub item: String,
     pub model: Option<String>,
     pub r#type: Option<String>,
+    pub id: Option<String>,
+    /// The ids of items that must finish first. It gets their answers and edits.
+    #[serde(default)]
+    pub after: Vec<String>,
 }
 
 #[cfg(feature = "schemars")]
@@ -141,6 +148,7 @@ const PARAMETERS: &Parameters = &[
     ("angles", Shape::List),
     ("tasks", Shape::List),
     ("isolation", Shape::Name),
+    ("check", Shape::Prose),
     ("resume_agent_ids", Shape::Object),
     ("resume_run", Shape::Name),
     ("budget_tokens", Shape::Number),
@@ -242,6 +250,7 @@ fn repair_items(items: &mut [Value], notes: &mut Vec<String>) -> Result<(), Call
         let before = fields.len();
         fields.retain(|key, value| key == "item" || !repair::is_empty(value));
         emptied |= fields.len() < before;
+        super::after::repair(fields);
         match fields.get_mut("item") {
             Some(Value::Null) => return Err(CallError::EmptyItem(index)),
             Some(Value::String(text)) if text.trim().is_empty() => return Err(CallError::EmptyItem(index)),

@@ -33,6 +33,9 @@ pub struct Call {
     /// Empty unless [`super::Needs::catalog`] asked for it.
     pub catalog: Vec<LlmProvider>,
     pub limits: HostLimits,
+    /// The name of the caller's shell tool.
+    #[serde(default)]
+    pub shell: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize, Tsify)]

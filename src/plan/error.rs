@@ -44,6 +44,28 @@ pub enum CallError {
     Isolation(String),
     #[error("rows_per_request is only for subagent_type plain. Use that type, or leave it out.")]
     NothingToPack,
+    #[error("check needs a shell, and this session has no shell tool. Leave it out.")]
+    NoShell,
+    #[error("check uses {{{{{name}}}}}, which cannot be filled there. Use {known}.")]
+    CheckColumn { name: String, known: String },
+    #[error(
+        "check could run the item {0:?} as code, since it hands its text to another shell or evaluator. Give the \
+         placeholder to a program or a script as a plain argument."
+    )]
+    Unquotable(String),
+    #[error(
+        "check fails before any edit, so it could judge no task. Nothing was started. Fix the project or the command, \
+         or check each item alone with {{{{item}}}}.\n{0}"
+    )]
+    FailingCheck(String),
+    #[error("{0} Nothing was started.")]
+    BrokenCheck(String),
+    #[error("items[{first}] and items[{second}] both have the id {id:?}. Make them differ.")]
+    DuplicateId { first: usize, second: usize, id: String },
+    #[error("items[{index}].after names {name:?}, which is no item's id. The ids are: {known}.")]
+    UnknownId { index: usize, name: String, known: String },
+    #[error("The items wait for each other in a cycle: {0}. Remove one of these needs.")]
+    Cycle(String),
     #[error("then may hold at most {0} stages. Join some.")]
     TooManyStages(usize),
     #[error("items[{0}] is empty. Remove it or fill it in.")]

@@ -31,6 +31,10 @@ pub enum HostError {
     OutputTooLarge(usize),
     #[error("isolation needs a git repository: {0}. Leave it out.")]
     NoRepository(String),
+    #[error("This run has a check, and this session has no shell tool to run it with.")]
+    NoShell,
+    #[error("check may not run `{command}`, so nothing was started. {reason}")]
+    CheckDenied { command: String, reason: String },
     #[error("This session is read-only, so no edit could be merged. Leave out isolation.")]
     ReadOnly,
 }

@@ -19,7 +19,7 @@ pub struct Items {
 }
 
 fn plain(items: impl IntoIterator<Item = String>) -> Vec<Item> {
-    items.into_iter().map(|item| Item { item, model: None, r#type: None }).collect()
+    items.into_iter().map(|item| Item { item, ..Item::default() }).collect()
 }
 
 pub fn gather(

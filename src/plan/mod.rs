@@ -1,7 +1,9 @@
 //! From the arguments of a tool call to a run that the engine can open, or to an error.
 
+mod after;
 mod arguments;
 mod call;
+pub mod check;
 mod error;
 mod field;
 mod host_error;
@@ -25,6 +27,6 @@ pub use call::{Call, Caller, HostLimits, LlmProvider, ServedModel, SubagentProvi
 pub use error::CallError;
 pub use host_error::HostError;
 pub use output::{Format, Output, Place};
-pub use preflight::{Check, Preflight, preflight, require_consent};
+pub use preflight::{Check, Preflight, judge_baseline, preflight, require_consent};
 pub use prepare::{Prepared, prepare, require_countable};
 pub use resume::Stored;

@@ -115,6 +115,7 @@ pub(super) fn blank(description: &str, first: Stage, call: &Call) -> Plan {
         created: call.time.clone(),
         is_team: false,
         is_isolated: false,
+        check: None,
         objective: None,
         columns: Vec::new(),
         stages: vec![first],
@@ -192,6 +193,8 @@ fn new_run(
     }
     (plan.objective, plan.follows_lead) = (arguments.objective.clone(), models.follows_lead(&first.kind));
     (plan.columns, plan.is_isolated) = (items.columns, arguments.isolation.is_some());
+    super::after::link(&mut plan.tasks, &items.list)?;
+    super::check::add(&mut plan, arguments, stored, call)?;
     plan.arguments = arguments.given.clone();
     plan.rows_per_request = arguments.rows_per_request.map(|rows| rows.count()).filter(|rows| *rows > 1);
     let mut kinds = plan.stages.iter().map(|stage| &stage.kind).chain(plan.tasks.iter().flat_map(|task| &task.kind));

@@ -73,6 +73,11 @@ fn refuse_changes(arguments: &Arguments, run: &Run) -> Result<(), CallError> {
                     .skip(1)
                     .map(|it| &it.template)),
         ),
+        (
+            "another check",
+            arguments.check.is_some()
+                && arguments.check.as_deref() != plan.arguments.get("check").and_then(|it| it.as_str()),
+        ),
         ("isolation that it began without", arguments.isolation.is_some() && !plan.is_isolated),
         ("a synthesis that it began without", arguments.synthesize == Some(true) && plan.synthesis.is_none()),
     ];

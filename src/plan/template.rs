@@ -141,6 +141,15 @@ pub fn used<'a>(template: &'a str, values: &[(&str, impl AsRef<str>)]) -> Vec<(&
 /// Fills the template in one pass, so braces inside a value stay text. The first value of a name counts. A field that
 /// this item or answer lacks is empty, as an empty cell is.
 pub fn fill(template: &str, values: &[(&str, impl AsRef<str>)]) -> String {
+    fill_with(template, values, |text| text)
+}
+
+/// `write` gives what stands in the place of each value.
+pub fn fill_with(
+    template: &str,
+    values: &[(&str, impl AsRef<str>)],
+    mut write: impl FnMut(String) -> String,
+) -> String {
     let known: Vec<&str> = values.iter().map(|(name, _)| *name).collect();
     let (mut filled, mut from) = (String::new(), 0);
     for braces in braces(template) {
@@ -148,7 +157,7 @@ pub fn fill(template: &str, values: &[(&str, impl AsRef<str>)]) -> String {
         let is_missing = || !braces.is_escaped() && resolve(braces.name, &known).is_some() && is_placeholder();
         // A backslash before what can be filled is a Windows path, not an escape.
         if let Some(text) = value(braces.name, values).or_else(|| is_missing().then(String::new)) {
-            filled.extend(before.into_iter().chain([text.as_str()]));
+            filled.extend(before.into_iter().chain([write(text).as_str()]));
             from = braces.at + braces.name.len() + "{{}}".len();
         } else if braces.is_escaped() && is_placeholder() {
             filled.extend(before.and_then(|text| text.strip_suffix('\\')));

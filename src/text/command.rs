@@ -30,6 +30,18 @@ pub enum Command {
     Clean {
         days: u32,
     },
+    Diff {
+        run: String,
+    },
+    Undo {
+        run: String,
+        #[tsify(optional)]
+        index: Option<u32>,
+    },
+    Apply {
+        run: String,
+        index: u32,
+    },
     /// Anything else. It is the only one that the lead's model answers.
     Task,
 }
@@ -50,6 +62,20 @@ pub fn parse(line: &str, settings: &Settings) -> Option<Command> {
         ("resume", &[run]) if is_run_id(run) => Command::Resume { run: run.into() },
         ("save", &[run, file]) if is_run_id(run) && Syntax::of(file).is_some() => {
             Command::Save { run: run.into(), file: file.into() }
+        }
+        ("diff", &[run]) if is_run_id(run) => Command::Diff { run: run.into() },
+        ("undo", &[run]) if is_run_id(run) => Command::Undo { run: run.into(), index: None },
+        ("undo", &[run, index])
+            if is_run_id(run)
+                && let Ok(index) = index.parse() =>
+        {
+            Command::Undo { run: run.into(), index: Some(index) }
+        }
+        ("apply", &[run, index])
+            if is_run_id(run)
+                && let Ok(index) = index.parse() =>
+        {
+            Command::Apply { run: run.into(), index }
         }
         ("clean", []) => Command::Clean { days: DAYS_KEPT },
         ("clean", &[days]) if let Ok(days) = days.parse() => Command::Clean { days },

@@ -32,8 +32,15 @@ pub struct RowView<'a> {
     pub files: &'a [String],
     pub edits: Option<&'a Edits>,
     #[serde(rename = "editState")]
-    #[tsify(type = "'applied' | 'not_applied' | 'conflict' | 'error' | null")]
+    #[tsify(type = "'applied' | 'not_applied' | 'conflict' | 'error' | 'undone' | null")]
     pub edit_state: Option<&'static str>,
+    #[tsify(type = "'passed' | 'failed' | null")]
+    pub check: Option<&'static str>,
+    /// The lockfiles that it changed.
+    #[serde(rename = "installAgain")]
+    pub install_again: Vec<String>,
+    /// The task for whose sake it was skipped.
+    pub blocker: Option<String>,
     pub model: Option<&'a str>,
     /// The worker's session, and that session's parent.
     pub worker: Option<(&'a str, &'a str)>,
@@ -102,6 +109,9 @@ impl Progress {
             stage: (self.run.plan.stages.len() > 1 && self.run.is_item(index)).then_some(task.stage() + 1),
             files: task.files(),
             edits: task.edits.as_ref(),
+            check: task.check_state(),
+            install_again: task.edits.as_ref().map(Edits::lockfiles).unwrap_or_default(),
+            blocker: self.run.blocker(index).map(|(needed, _)| needed.name()),
             edit_state: self.run.edit_state(task),
             state,
             doing: doing.map(|(activity, _)| activity),

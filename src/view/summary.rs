@@ -55,6 +55,8 @@ pub struct Summary<'a> {
     pub overlaps: Vec<(&'a String, usize)>,
     /// The completed tasks whose edits are not in the files, once the run has closed.
     pub not_applied: usize,
+    /// The tasks whose edits an undo would take out, once the run has ended.
+    pub edited_tasks: usize,
     /// Its answers have to fit a schema.
     pub is_structured: bool,
     /// Another process drives it, so it can be watched but not controlled.
@@ -123,6 +125,7 @@ impl Progress {
                 .collect(),
             overlaps: overlaps(run).into_iter().map(|(path, tasks)| (path, tasks.len())).collect(),
             not_applied,
+            edited_tasks: if run.status == Status::Running { 0 } else { run.edited_tasks() },
             is_structured: run.plan.stages.last().is_some_and(|stage| stage.schema.is_some()),
             is_elsewhere: self.holder == Holder::Elsewhere && self.is_live(),
             is_superseded: last_by_lead.is_some_and(|last| last != call) && calls().any(|it| it == call),

@@ -6,6 +6,7 @@ use wasm_bindgen::prelude::*;
 use super::engine::Engine;
 use super::stored::StoredRun;
 use super::{from_js, typed};
+use crate::edits::CheckResult;
 use crate::journal::Run;
 use crate::plan::{self, Arguments, Call, HostError, Needs, Output, Place, Preflight, Prepared, Stored};
 use crate::text::{prompts, report};
@@ -51,6 +52,12 @@ impl BatchCall {
         let preflight = plan::preflight(&prepared, &call, engine.settings());
         self.plan = Some((call, prepared));
         typed(&preflight)
+    }
+
+    #[wasm_bindgen(js_name = judgeBaseline)]
+    pub fn judge_baseline(&mut self, result: Ts<CheckResult>) -> Result<(), JsError> {
+        let (_, prepared) = self.plan.as_mut().ok_or_else(|| JsError::new("The call was not planned."))?;
+        Ok(plan::judge_baseline(prepared, result.to_rust()?)?)
     }
 
     pub(super) fn into_plan(self) -> Result<(Call, Prepared), JsError> {

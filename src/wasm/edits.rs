@@ -5,11 +5,13 @@ use tsify::{Ts, Tsify};
 use wasm_bindgen::prelude::*;
 
 use super::engine::Engine;
+use super::stored::StoredRun;
 use super::workers::text_in;
 use super::{from_js, typed};
 use crate::edits::shared::Writer;
-use crate::edits::{self, MergeStep, StepResult};
+use crate::edits::{self, CheckResult, CommandEnd, MergeStep, StepResult};
 use crate::engine::RunHandle;
+use crate::plan::check;
 use crate::text::access;
 
 #[wasm_bindgen]
@@ -72,4 +74,43 @@ pub fn changed_files(
         return Vec::new();
     }
     access::changed_files(tool, &|name| text_in(&arguments, name))
+}
+
+#[wasm_bindgen(js_name = checkResult)]
+pub fn check_result(end: Ts<CommandEnd>) -> Result<Ts<CheckResult>, JsError> {
+    typed(&end.to_rust()?.result())
+}
+
+#[wasm_bindgen(js_name = withEnvironment)]
+pub fn with_environment(
+    tool: &str,
+    command: &str,
+    #[wasm_bindgen(unchecked_param_type = "[string, string][]")] variables: JsValue,
+) -> Result<String, JsError> {
+    Ok(check::with_environment(command, &from_js::<Vec<_>>(variables)?, tool == "pwsh"))
+}
+
+/// Where a run's edits are to be looked for.
+#[derive(Serialize, Tsify)]
+pub struct Edited {
+    rows: usize,
+    /// Each isolated task, with its key.
+    worktrees: Vec<(usize, String)>,
+    /// The files of the shared tree that changed, by any means.
+    changed: Vec<String>,
+}
+
+#[wasm_bindgen]
+impl StoredRun {
+    /// `task` narrows `changed` to what that one may have written.
+    pub fn edited(&self, task: Option<usize>) -> Result<Ts<Edited>, JsError> {
+        typed(&self.with(|run| {
+            let changed = run.changed.iter().filter(|(_, writers)| task.is_none_or(|task| writers.contains(&task)));
+            Edited {
+                rows: run.rows().count(),
+                worktrees: run.rows().filter_map(|(index, ..)| Some((index, run.worktree(index)?))).collect(),
+                changed: changed.map(|(path, _)| path.clone()).collect(),
+            }
+        })?)
+    }
 }

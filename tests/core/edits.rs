@@ -2,7 +2,9 @@ use std::collections::BTreeMap;
 
 use proptest::prelude::*;
 use swarm::edits::shared::{Writer, attribute};
-use swarm::edits::{Blob, FileChange, Merge, MergeOutcome, MergeStep, Operation, Queue, StepResult, amendment};
+use swarm::edits::{
+    Blob, FileChange, Merge, MergeOutcome, MergeStep, Operation, Queue, Situation, StepResult, amendment,
+};
 use swarm::journal::{Edits, Entry, Fact, Run};
 
 fn change(path: &str, before: Option<&str>, after: Option<&str>) -> FileChange {
@@ -131,6 +133,8 @@ fn crashed_run() -> Run {
     crate::runs::unattended(include_bytes!("samples/branches-v1.jsonl"))
 }
 
+const IDLE: Situation = Situation { now: 0, is_idle: true, is_checking: false, must_wait: false };
+
 fn patch() -> Edits {
     Edits { files: vec!["a".into()], patch: Some("a.patch".into()), ..Edits::default() }
 }
@@ -139,19 +143,20 @@ fn patch() -> Edits {
 fn a_stopped_run_collects_all_it_held_back_and_merges_what_completed() {
     let mut run = crashed_run();
     let (mut queue, mut done) = (Queue::new(&run), Vec::new());
-    while let Some(operation) = queue.poll(&run, true) {
-        let facts = match operation {
+    while let Some(operation) = queue.poll(&run, IDLE) {
+        match operation {
             // The user has deleted the branch of task 1.
-            Operation::Collect { task, .. } => {
+            Operation::Collect(task) => {
                 done.push(format!("collect {task}"));
                 queue.collected(&run, task, if task == 1 { Edits::default() } else { patch() })
             }
-            Operation::Merge { task, .. } => {
+            Operation::Merge(task) => {
                 done.push(format!("merge {task}"));
-                queue.merged(&run, task, Vec::new(), None).into_iter().collect()
+                queue.merged(&run, task, Vec::new(), None)
             }
-        };
-        facts.into_iter().for_each(|fact| run.apply(Entry { at: 0, fact }));
+            Operation::Record(fact) => run.apply(Entry { at: 0, fact }),
+            other => panic!("{other:?} in a run without a check or a conflict"),
+        }
     }
     assert_eq!(done, ["collect 1", "collect 2", "collect 3", "collect 4", "merge 4"]);
     let states: Vec<_> = run.tasks.iter().filter_map(|task| run.edit_state(task)).collect();
@@ -164,7 +169,7 @@ fn nothing_is_begun_once_the_plugin_unloads() {
     let run = crashed_run();
     let mut queue = Queue::new(&run);
     queue.unload();
-    assert!(queue.poll(&run, true).is_none() && queue.is_cut_short());
+    assert!(queue.poll(&run, IDLE).is_none() && queue.is_cut_short());
 }
 
 #[test]

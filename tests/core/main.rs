@@ -3,6 +3,7 @@
 
 mod answers;
 mod calls;
+mod checks;
 mod edits;
 mod faults;
 mod jobs;

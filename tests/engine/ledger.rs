@@ -51,7 +51,9 @@ impl Ledger {
                 let stage = before.as_ref().map_or(journal.len(), |run| run.tasks[task].stage());
                 assert!(self.ended.insert((handle, task, stage)), "task {task} ended twice");
             }
-            Some(&Fact::Requeued { task }) => self.ended.retain(|ended| (ended.0, ended.1) != (handle, task)),
+            Some(&(Fact::Requeued { task } | Fact::Redo { task, .. })) => {
+                self.ended.retain(|ended| (ended.0, ended.1) != (handle, task))
+            }
             _ => {}
         }
         if let (Some(run), Some(Fact::Ended { task, .. } | Fact::Started { task, .. })) =

@@ -1,6 +1,7 @@
 //! The whole engine in virtual time, against a simulated DSH and provider.
 #![allow(clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
 
+mod landing;
 mod ledger;
 mod properties;
 #[path = "../provider/mod.rs"]

@@ -3,6 +3,7 @@ import { hosts } from '../rig/index.ts'
 import { cardTests } from './card.ts'
 import { channelTests } from './channel.ts'
 import { controlTests } from './controls.ts'
+import { editTests } from './edits.ts'
 import { flowTests } from './flow.ts'
 import { Gui } from './gui.ts'
 import { jobTests } from './jobs.ts'
@@ -18,6 +19,15 @@ describe.each(hosts)('the GUI of DSH $version', (host) => {
     expect(gui.errors.splice(0)).toEqual([])
   })
 
-  for (const tests of [cardTests, jobTests, controlTests, channelTests, recoveryTests, flowTests, settingsTests])
+  for (const tests of [
+    cardTests,
+    jobTests,
+    editTests,
+    controlTests,
+    channelTests,
+    recoveryTests,
+    flowTests,
+    settingsTests,
+  ])
     tests(gui)
 })

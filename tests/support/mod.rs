@@ -33,6 +33,7 @@ pub fn call(arguments: Value) -> Call {
             { "id": "silent", "models": [] },
         ],
         "limits": {},
+        "shell": "bash",
     }))
     .unwrap()
 }

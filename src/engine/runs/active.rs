@@ -134,7 +134,9 @@ impl ActiveRun {
         let Self { state, queue, packed, .. } = self;
         let first = queue.pop(line)?;
         let stage_of = |index: usize| {
-            let (_, task) = state.row(index).filter(|(plan, _)| state.is_item(index) && plan.continues.is_none())?;
+            let (_, task) = state
+                .row(index)
+                .filter(|(plan, _)| state.is_item(index) && plan.continues.is_none() && plan.after.is_empty())?;
             Some(task.stage()).filter(|stage| !packed.contains(&(index, *stage)))
         };
         let Some((rows, stage)) = state.plan.rows_per_request.filter(|_| line.is_direct).zip(stage_of(first)) else {

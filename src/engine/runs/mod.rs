@@ -118,12 +118,12 @@ impl Runs {
         }
         let first_answers = FirstAnswers::new(&state);
         let run = ActiveRun {
+            queue: queue::ReadyQueue::new(state.heights().into()),
             state,
             opened: cx.now,
             place,
             limits: call.limits,
             providers: call.subagent_providers,
-            queue: Default::default(),
             agents: tasks,
             budget: budget.map(|limit| Budget::new(limit, spent)),
             stops,
@@ -186,9 +186,9 @@ impl Runs {
         }
     }
 
-    /// Adds the next round of each synthesis whose answers are in.
-    pub fn poll(&mut self, cx: &mut Context) {
-        let due = self.iter().filter(|(_, run)| run.state.is_round_ready() && run.is_uninterrupted());
+    /// Adds the next round of each synthesis whose answers are in, and will not be redone.
+    pub fn poll(&mut self, cx: &mut Context, is_final: impl Fn(RunHandle) -> bool) {
+        let due = self.iter().filter(|(id, run)| run.state.is_round_ready() && is_final(*id) && run.is_uninterrupted());
         let rounds: Vec<_> = due.filter_map(|(id, run)| Some((id, synthesis::next(&run.state)?))).collect();
         for (id, next) in rounds {
             match next {

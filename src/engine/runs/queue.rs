@@ -1,3 +1,4 @@
+use std::cmp::Reverse;
 use std::collections::VecDeque;
 
 use indexmap::IndexMap;
@@ -12,16 +13,25 @@ pub(in crate::engine) struct Line {
     pub is_direct: bool,
 }
 
-/// The tasks that are ready and have no worker, by line, the lowest index first.
-#[derive(Default)]
+/// The tasks that are ready and have no worker, by line. Those on the longest path go first, and then the lowest index.
 pub(super) struct ReadyQueue {
     lines: IndexMap<Line, VecDeque<usize>>,
+    heights: Vec<usize>,
+}
+
+fn place_of(line: &VecDeque<usize>, task: usize, heights: &[usize]) -> Result<usize, usize> {
+    let rank = |task: &usize| (Reverse(heights.get(*task)), *task);
+    line.binary_search_by_key(&rank(&task), rank)
 }
 
 impl ReadyQueue {
+    pub fn new(heights: Vec<usize>) -> Self {
+        Self { lines: IndexMap::new(), heights }
+    }
+
     pub fn push(&mut self, line: Line, task: usize) {
         let line = self.lines.entry(line).or_default();
-        if let Err(place) = line.binary_search(&task) {
+        if let Err(place) = place_of(line, task, &self.heights) {
             line.insert(place, task);
         }
     }
@@ -40,7 +50,9 @@ impl ReadyQueue {
 
     /// Returns whether it was queued.
     pub fn remove(&mut self, task: usize) -> bool {
-        self.lines.values_mut().any(|line| line.binary_search(&task).is_ok_and(|at| line.remove(at).is_some()))
+        self.lines
+            .values_mut()
+            .any(|line| place_of(line, task, &self.heights).is_ok_and(|at| line.remove(at).is_some()))
     }
 
     /// The lines that are not empty.

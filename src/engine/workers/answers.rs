@@ -13,7 +13,7 @@ use crate::types::fault::{Failure, Fault};
 use crate::types::shorten;
 
 /// How often a worker is told to correct its answer, in one call.
-const CORRECTIONS: u32 = 2;
+pub(super) const CORRECTIONS: u32 = 2;
 
 impl Workers {
     /// What it has said so far, in case it never reports its end.
@@ -65,7 +65,7 @@ impl Workers {
         });
         match (judgement, schema) {
             (Judgement::Answer(json), Some(schema)) => cx.emit(Effect::Check { worker: id, schema, json }),
-            (Judgement::Answer(_), None) => self.complete(cx, runs, id),
+            (Judgement::Answer(_), None) => self.verify(cx, runs, id),
             (Judgement::Failed(cause), _) => self.end_unfinished(cx, runs, id, Some(cause)),
             (Judgement::AskAgain(problem), _) => self.ask_again(cx, runs, id, problem),
         }
@@ -74,7 +74,7 @@ impl Workers {
     pub fn checked(&mut self, cx: &mut Context, runs: &mut Runs, id: WorkerId, problem: Option<String>) {
         match problem {
             Some(why) => self.ask_again(cx, runs, id, Problem::misfit(&why)),
-            None => self.complete(cx, runs, id),
+            None => self.verify(cx, runs, id),
         }
     }
 

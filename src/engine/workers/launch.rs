@@ -121,6 +121,7 @@ impl Workers {
             model: active.model(task).cloned(),
             access: kind.access,
             worktree: state.worktree(task),
+            follows: !state.needs(task).is_empty(),
             role: state.team.as_ref().and_then(|team| team.role_of(task)).map(prompts::team::instructions),
         };
         if start.worktree.is_some() {

@@ -5,6 +5,7 @@
 mod answers;
 mod direct;
 mod launch;
+mod verify;
 mod worker;
 
 use indexmap::IndexMap;

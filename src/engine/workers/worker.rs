@@ -22,6 +22,7 @@ pub(in crate::engine) struct Worker {
     pub(super) has_heard: bool,
     pub(super) reopenings: usize,
     pub(super) corrections: u32,
+    pub(super) failed_checks: u32,
     /// Why it was given a last turn. Whatever it says then, it has failed.
     pub(super) cut_short: Option<Cause>,
     pub(super) was_rejected: bool,
@@ -56,6 +57,8 @@ pub(super) enum State {
     },
     /// The host is checking its answer against the schema.
     Checking,
+    /// The host is running the run's check in its worktree.
+    Verifying,
     Stopping {
         why: Stop,
         until: Millis,
@@ -85,6 +88,7 @@ impl Worker {
             has_heard: false,
             reopenings: 0,
             corrections: 0,
+            failed_checks: 0,
             cut_short: None,
             was_rejected: false,
         }
@@ -121,6 +125,10 @@ impl Worker {
         self.was_rejected
     }
 
+    pub fn is_verifying(&self) -> bool {
+        matches!(self.state, State::Verifying)
+    }
+
     pub fn is_stopping(&self) -> bool {
         matches!(self.state, State::Stopping { .. })
     }
@@ -128,6 +136,8 @@ impl Worker {
     pub(super) fn deadline(&self, timeout: Millis) -> Option<Millis> {
         match self.state {
             State::Stopping { until: at, .. } | State::Reopening { at } => Some(at),
+            // The check has a time-out of its own.
+            State::Verifying => None,
             _ => self.own_time.reaches(timeout),
         }
     }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{correction, synthesis};
+use super::{correction, edits, synthesis};
 use crate::answer::{Problem, pack};
 use crate::journal::{LostText, Run};
 use crate::plan::template;
@@ -10,6 +10,12 @@ use crate::text::xml;
 
 /// The task for a worker that has no history.
 pub fn initial(run: &Run, index: usize) -> Result<String, LostText> {
+    let redo = run.tasks.get(index).and_then(|task| task.redo.as_deref());
+    let redo = redo.map(|redo| format!("\n\nYou have worked on this task before. {}", edits::redo(redo)));
+    Ok(own_task(run, index)? + &redo.unwrap_or_default())
+}
+
+fn own_task(run: &Run, index: usize) -> Result<String, LostText> {
     let Some(((plan, task), stage)) = run.row(index).zip(run.stage(index)) else {
         impossible!("a prompt was wanted for task {index}, which is not in the plan");
         return Ok(String::new());
@@ -22,7 +28,10 @@ pub fn initial(run: &Run, index: usize) -> Result<String, LostText> {
     }
     let isolated = run.worktree(index).filter(|_| !run.is_direct(index));
     let isolated = isolated.map(|_| format!("{}\n", include_str!("../messages/isolated.md")));
-    let task = isolated.unwrap_or_default() + &objective(run) + &template::fill(&stage.template, &values(run, index)?);
+    let task = isolated.unwrap_or_default()
+        + &objective(run)
+        + &edits::briefing(run, index)?
+        + &template::fill(&stage.template, &values(run, index)?);
     Ok(with_schema(run.schema(index), &task))
 }
 
@@ -74,6 +83,9 @@ fn values(run: &Run, index: usize) -> Result<Vec<(&str, String)>, LostText> {
 
 /// The task for an agent that exists already.
 pub fn continued(run: &Run, index: usize, agent: &str) -> Result<String, LostText> {
+    if let Some(redo) = run.tasks.get(index).and_then(|task| task.redo.as_deref()) {
+        return Ok(with_schema(run.schema(index), &edits::redo(redo)));
+    }
     match run.plan.tasks.get(index).and_then(|plan| plan.continues.as_ref()) {
         Some(earlier) if earlier.agent == agent && earlier.is_briefed => {
             Ok(with_schema(run.schema(index), earlier.next_prompt()))

@@ -1,6 +1,7 @@
 //! What workers and roles are told.
 
 mod batch;
+mod edits;
 mod synthesis;
 pub mod team;
 
@@ -18,6 +19,7 @@ pub fn correction(problem: &Problem) -> String {
         Problem::Misfit(why) => {
             format!("Your answer does not fit the JSON Schema: {why}\nSend the corrected JSON value, and nothing else.")
         }
+        Problem::Check(report) => edits::check_failed(report),
         Problem::ToolMarkup => include_str!("../messages/markup.md").trim_end().into(),
     }
 }

@@ -1,7 +1,7 @@
 use super::{Reply, RunEntry, RunLine, argument, scaled, size};
 use crate::journal::Status;
 use crate::plan::job;
-use crate::types::{Millis, shorten};
+use crate::types::{Millis, listed, shorten};
 
 /// `swarm` is the command as the user types it.
 pub fn word(reply: &Reply, swarm: &str) -> String {
@@ -81,11 +81,57 @@ pub fn word(reply: &Reply, swarm: &str) -> String {
         Reply::OutsideWorkspace { file } => format!("{file} is outside the workspace. Name a file inside it."),
         Reply::ReadOnly => "This session is read-only, so nothing was written.".into(),
 
+        Reply::Diff { run, patch, whole, others } => {
+            let shown =
+                if patch.is_empty() { format!("{run} has no edits to show in your files.") } else { patch.clone() };
+            let cut = whole.as_ref().map(|file| format!("\nThe diff is cut here. All of it is in {file}"));
+            shown + &cut.unwrap_or_default() + &other_files(others, "are not shown")
+        }
+        Reply::Undone { files, patch, others } => {
+            let undone =
+                |patch| format!("Took the edits out of {}. What was removed is saved in {patch}", files_of(*files));
+            patch.as_ref().map_or("There is nothing to undo.".into(), undone)
+                + &other_files(others, "were left as they are")
+        }
+        Reply::UndoOverlaps { files } => {
+            format!("Nothing was undone, because later edits overlap in: {}", listed(files))
+        }
+        Reply::Applied { files, marked } if marked.is_empty() => format!("Applied the change to {}.", files_of(*files)),
+        Reply::Applied { marked, .. } => format!(
+            "Applied the change, with conflicts in: {}\nLook for conflict markers there. A file that is binary, or that \
+             one side deleted, has none.",
+            listed(marked)
+        ),
+        Reply::NothingToApply { run, index } => format!("Task {index} of {run} has no unapplied change."),
+        Reply::Unwritable { files } => format!(
+            "Nothing was applied. These files are outside the workspace, behind a link, ignored by git, or being \
+             written to: {}",
+            listed(files)
+        ),
+        Reply::NoSuchTask { run, index, rows } => {
+            format!("{run} has no task {index}. It has {rows}, and they are counted from 0.")
+        }
+        Reply::StillRunning { run } => format!("{run} is still in progress. Stop it, or wait for it to end."),
+
         Reply::Cleaned { removed, bytes, days, unapplied } => {
             let age = format!("older than {days} {}", if *days == 1 { "day" } else { "days" });
             let kept = (*unapplied > 0).then(|| format!(" Kept {} with unapplied edits.", runs_of(*unapplied)));
             format!("Removed {} {age}, and freed {}.{}", runs_of(*removed), size(*bytes), kept.unwrap_or_default())
         }
+    }
+}
+
+fn files_of(count: usize) -> String {
+    format!("{count} {}", if count == 1 { "file" } else { "files" })
+}
+
+fn other_files(files: &[String], fate: &str) -> String {
+    match files {
+        [] => String::new(),
+        _ => format!(
+            "\nThese files changed during the run by other means than a worker's file tools, and {fate}: {}",
+            listed(files)
+        ),
     }
 }
 

@@ -108,6 +108,45 @@ pub enum Reply {
     },
     ReadOnly,
 
+    /// `others` changed in the shared tree by other means than workers' file tools. `whole` has a diff that is cut.
+    Diff {
+        run: String,
+        patch: String,
+        #[tsify(optional)]
+        whole: Option<String>,
+        others: Vec<String>,
+    },
+    /// `patch` has what was removed. There is none if there was nothing to undo.
+    Undone {
+        files: usize,
+        #[tsify(optional)]
+        patch: Option<String>,
+        others: Vec<String>,
+    },
+    UndoOverlaps {
+        files: Vec<String>,
+    },
+    /// `marked` did not merge cleanly.
+    Applied {
+        files: usize,
+        marked: Vec<String>,
+    },
+    NothingToApply {
+        run: String,
+        index: usize,
+    },
+    Unwritable {
+        files: Vec<String>,
+    },
+    NoSuchTask {
+        run: String,
+        index: usize,
+        rows: usize,
+    },
+    StillRunning {
+        run: String,
+    },
+
     Cleaned {
         removed: usize,
         bytes: u64,

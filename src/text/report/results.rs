@@ -22,6 +22,8 @@ struct Record<'a> {
     files: &'a [String],
     #[serde(skip_serializing_if = "Option::is_none")]
     edits: Option<&'a Edits>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    check: Option<&'static str>,
 }
 
 /// A task's line in the results file, with nothing clipped.
@@ -42,5 +44,6 @@ pub(super) fn line(row: &Row) -> Result<String, LostText> {
         tool_calls: row.tool_calls(),
         files: row.task.files(),
         edits: row.task.edits.as_ref(),
+        check: row.task.check_state(),
     }))
 }

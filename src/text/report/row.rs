@@ -62,6 +62,10 @@ impl<'a> Row<'a> {
     }
 
     pub fn cause(&self) -> Option<String> {
+        if let Some((needed, is_completed)) = self.run.blocker(self.index).filter(|_| self.task.ending.is_none()) {
+            let why = if is_completed { "whose edits are not applied" } else { "which did not complete" };
+            return Some(format!("It needs {:?}, {why}.", needed.name()));
+        }
         self.task
             .ending
             .as_ref()
@@ -115,6 +119,7 @@ impl<'a> Row<'a> {
         Tag::new("subagent")
             .maybe("mode", self.plan.continues.as_ref().map(|_| "resume"))
             .maybe("agent_id", self.agent())
+            .maybe("id", self.plan.id.as_ref().map(|id| shorten(id, 80)))
             .with("item", shorten(&label(&self.run.plan, self.plan), 160))
             .maybe(
                 "stage",
@@ -130,6 +135,7 @@ impl<'a> Row<'a> {
             .maybe("tool_calls", self.tool_calls())
             .maybe("files", some_of(self.task.files()))
             .maybe("edits", self.run.edit_state(self.task))
+            .maybe("check", self.task.check_state())
             .maybe("conflicts", edits.and_then(|edits| some_of(&edits.conflicts)))
             .maybe("install_again", edits.and_then(|edits| some_of(&edits.lockfiles())))
             .maybe("patch", edits.and_then(|edits| edits.patch.as_ref()))
@@ -141,7 +147,9 @@ impl<'a> Row<'a> {
     /// Whether it left changes in files that someone must look at, so that it must not vanish into a group.
     pub fn needs_attention(&self) -> bool {
         let is_unapplied = self.task.has_unapplied_edits() && (self.task.is_completed() || !self.task.has_worktree);
-        is_unapplied || (!self.task.is_completed() && !self.task.changed.is_empty())
+        is_unapplied
+            || self.run.blocker(self.index).is_some()
+            || (!self.task.is_completed() && !self.task.changed.is_empty())
     }
 }
 

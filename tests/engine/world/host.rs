@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 use swarm::engine::*;
-use swarm::journal::Edits;
 use swarm::text::prompts::CONTINUE_PROMPT;
 
 use super::requests::{failure, request_ended};
@@ -43,6 +42,7 @@ impl World {
                     self.after(5, Step::Tell(Event::Inspected { worker, history }));
                 }
                 Effect::Start(start) => {
+                    self.require_needs(&start);
                     self.starting.insert(start.worker, false);
                     self.after(30, Step::Create(start));
                 }
@@ -60,17 +60,12 @@ impl World {
                     let problem = (!json.contains("fits")).then(|| "It does not fit.".into());
                     self.after(2, Step::Tell(Event::Checked { worker, problem }));
                 }
-                Effect::Collect { run: handle, task, key } => {
-                    let edits = Edits { files: vec![key.clone()], patch: Some(key), ..Edits::default() };
-                    self.after(40, Step::Tell(Event::Collected { run: handle, task, edits }));
-                }
-                Effect::Merge { run: handle, task, .. } => {
-                    self.tally.merges.push(task);
-                    self.after(
-                        40,
-                        Step::Tell(Event::Merged { run: handle, task, conflicts: Vec::new(), problem: None }),
-                    );
-                }
+                Effect::Collect { .. }
+                | Effect::Merge { .. }
+                | Effect::Verify { .. }
+                | Effect::Try { .. }
+                | Effect::StopTrial { .. }
+                | Effect::Rebase { .. } => self.edit(effect),
                 Effect::Return { .. } | Effect::Ask { .. } | Effect::Wake { .. } | Effect::Busy { .. } => {
                     self.team_effects.push(effect)
                 }

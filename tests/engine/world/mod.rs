@@ -1,5 +1,6 @@
 //! The engine in a simulated world: what a test can do to it, and the clock.
 
+pub mod files;
 mod host;
 mod requests;
 
@@ -52,7 +53,7 @@ pub struct Behaviour {
 /// What DSH keeps of an agent through a crash.
 #[derive(Default)]
 pub struct Session {
-    item: String,
+    pub item: String,
     /// Each prompt that reached its history, after the id of its message.
     pub prompts: Vec<(String, String)>,
     /// Requests served for its present task.
@@ -105,6 +106,7 @@ pub struct World {
     pub behaviour: Behaviour,
     pub ledger: Ledger,
     pub tally: Tally,
+    pub files: files::Files,
     pub engine: Engine,
     settings: Settings,
     rng: fastrand::Rng,
@@ -134,6 +136,7 @@ impl World {
             now: 0,
             ledger: Ledger::default(),
             tally: Tally::default(),
+            files: files::Files::default(),
             engine: Engine::new(settings.clone(), 2),
             settings,
             rng: fastrand::Rng::with_seed(seed),
