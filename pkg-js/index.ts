@@ -11,6 +11,7 @@ import type { Context } from './dsh/types.ts'
 import { Swarm } from './swarm.ts'
 import { deliverMail } from './teams/mail.ts'
 import { equipLeads } from './teams/tools.ts'
+import { relayTypedMessages } from './teams/typed.ts'
 import { batchTool } from './tools/batch.ts'
 import { guideLeads, registerCommand } from './tools/command.ts'
 import { keepBatchesAlone } from './tools/exclusive.ts'
@@ -60,7 +61,8 @@ function register(ctx: Context, settings: unknown, surface: Surface) {
   const swarm = new Swarm(ctx, home, settings)
   // One effect, which is undone last to first: the listeners stay until the workers have stopped.
   ctx.effect(() => [...swarm.listen(), ...keepBatchesAlone(ctx, swarm.core), () => swarm.unload()])
-  if (surface.teams) ctx.effect(() => [...equipLeads(ctx, swarm.teams), ...deliverMail(ctx, swarm)])
+  if (surface.teams)
+    ctx.effect(() => [...equipLeads(ctx, swarm.teams), ...deliverMail(ctx, swarm), ...relayTypedMessages(ctx, swarm)])
   const jobs = new Jobs(swarm, surface.batchTool.name)
   const tools = [batchTool(swarm, surface.batchTool, jobs), resultsTool(swarm, surface.resultsTool)]
   keepPlaceholders(ctx, tools)

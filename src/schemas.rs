@@ -53,8 +53,9 @@ fn team_tools(offered: Option<&[(&str, &[&str])]>) -> Vec<Value> {
                 properties.retain(|parameter, _| kept.contains(&parameter.as_str()));
             }
         }
-        let required = parameters.get("required").cloned().unwrap_or(json!([]));
-        let parameters = json!({ "type": "object", "properties": properties, "required": required });
+        let required = parameters.get("required").map(|required| ("required".into(), required.clone()));
+        let mut parameters = json!({ "type": "object", "properties": properties });
+        parameters.as_object_mut()?.extend(required);
         Some(json!({ "name": name, "description": variant.get("description"), "parameters": parameters }))
     };
     schema::<Command>(narrow).get("oneOf").and_then(Value::as_array).into_iter().flatten().filter_map(tool).collect()

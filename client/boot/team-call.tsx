@@ -25,8 +25,10 @@ export function registerTeamCalls(ctx: Context) {
 function TeamCall({ block, t, title }: { block: CallBlock; title: Key } & Pick<SlotProps, 't'>) {
   const [given, text] = [argumentsOf(block), resultOf(block)]
   const result = objectIn(text)
-  const error = block.isError ? text : result.code ? words(result.message) : undefined
-  const name = words(given.roleName ?? given.to ?? given.key ?? given.mode ?? given.speaker)
+  // An error's own words are for the model.
+  const [code, topology] = [`callError.${result.code}`, `topology.${given.mode}`]
+  const error = block.isError ? t('callError.stopped') : isKey(code) ? t(code) : undefined
+  const name = isKey(topology) ? t(topology) : words(given.roleName ?? given.to ?? given.key ?? given.speaker)
   const speakers = Array.isArray(result.turns) ? result.turns.map((turn) => turn.speaker).join(', ') : undefined
   const detail = words(error ?? speakers ?? DETAILS.map((key) => given[key]).find(Boolean))
   const reply = words(result.reply ?? result.answer)

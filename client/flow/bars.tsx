@@ -1,5 +1,6 @@
 import { clock, duration } from '../format.ts'
 import { Button, Search } from '../parts.tsx'
+import { asJson, asMarkdown } from './export.ts'
 import { type Filter, type Flow, nameOf } from './model.ts'
 
 const ROUTES = ['parent', 'peer', 'group', 'human', 'system'] as const
@@ -31,15 +32,16 @@ export function Filters({ flow, filter, setFilter }: { flow: Flow; filter: Filte
   )
 }
 
-function save(name: string, text = '') {
+function save(name: string, text: string) {
   const href = URL.createObjectURL(new Blob([text]))
   Object.assign(document.createElement('a'), { href, download: name }).click()
   setTimeout(() => URL.revokeObjectURL(href), 60_000)
 }
 
-export function Footer({ flow: { t, store, card, overview, isFollowing, setFollowing } }: { flow: Flow }) {
+export function Footer({ flow }: { flow: Flow }) {
+  const { t, overview, isFollowing, setFollowing } = flow
   const { name, visible, total, span, standing } = overview
-  const isLive = standing === 'working' || standing === 'idle'
+  const isLive = standing !== 'stored' && standing !== 'terminated'
   const figures = span
     ? [
         [t('flow.first'), clock(span[0])],
@@ -47,12 +49,12 @@ export function Footer({ flow: { t, store, card, overview, isFollowing, setFollo
         [t('flow.duration'), duration(t, span[1] - span[0])],
       ]
     : []
-  const exporter = (format: string, extension: string) => (
+  const exporter = (format: string, extension: string, write: typeof asJson) => (
     <Button
       icon="download"
       label={format}
       aria-label={t('flow.export', { format })}
-      onClick={() => save(`${name}.${extension}`, store.viewer.transcript(card, extension === 'json'))}
+      onClick={() => save(`${name}.${extension}`, write(flow))}
     />
   )
   return (
@@ -69,8 +71,8 @@ export function Footer({ flow: { t, store, card, overview, isFollowing, setFollo
         <input type="checkbox" checked={isFollowing} onChange={(event) => setFollowing(event.target.checked)} />
         {t('flow.autoScroll')}
       </label>
-      {exporter('Markdown', 'md')}
-      {exporter('JSON', 'json')}
+      {exporter('Markdown', 'md', asMarkdown)}
+      {exporter('JSON', 'json', asJson)}
     </footer>
   )
 }

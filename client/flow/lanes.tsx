@@ -3,9 +3,8 @@
 import { type CSSProperties, type KeyboardEvent, type UIEvent, useEffect, useRef, useState } from 'react'
 import type { EventView } from '../../generated/core.js'
 import { clock } from '../format.ts'
-import { isKey } from '../locale/index.ts'
 import { Empty } from '../parts.tsx'
-import { type Flow, goToQuestion, nameOf } from './model.ts'
+import { type Flow, goToQuestion, markText, nameOf } from './model.ts'
 import { Strip } from './strip.tsx'
 
 /** Scrolling draws again only once it has gone this far. */
@@ -71,6 +70,7 @@ export function Lanes({ flow }: { flow: Flow }) {
   const reach = window.screen.height
   const from = Math.max(Math.min(isFollowing ? height : scrolled - STEP, height - reach), 0)
   const events: EventView[] = JSON.parse(store.viewer.events(card, from, from + reach + 2 * STEP) ?? '[]')
+  const isEmpty = visible === 0 && !events.some(({ mark }) => mark?.why || mark?.role)
   return (
     <div className="swarm-lanes" ref={scroller} onScroll={onScroll} style={variables({ '--lanes': roles.length + 2 })}>
       <Strip flow={flow} />
@@ -80,12 +80,12 @@ export function Lanes({ flow }: { flow: Flow }) {
         tabIndex={0}
         aria-label={t('flow.messages')}
         aria-activedescendant={selected === undefined ? undefined : idOf(card, selected)}
-        style={{ height: visible > 0 ? height + 8 : 0 }}
+        style={{ height: isEmpty ? 0 : height + 8 }}
         onKeyDown={onKeyDown}
       >
-        {visible > 0 && events.map((event) => <Line key={event.index} {...{ flow, event }} />)}
+        {!isEmpty && events.map((event) => <Line key={event.index} {...{ flow, event }} />)}
       </div>
-      {visible === 0 && <Empty title={t(total > 0 ? 'flow.noMatch' : 'flow.noMessages')} icon="team" />}
+      {isEmpty && <Empty title={t(total > 0 ? 'flow.noMatch' : 'flow.noMessages')} icon="team" />}
     </div>
   )
 }
@@ -93,13 +93,13 @@ export function Lanes({ flow }: { flow: Flow }) {
 function Line({ flow: { t, card, selected, select }, event }: { flow: Flow; event: EventView }) {
   const { index, top, height, lane, arrow, route, status, text } = event
   const time = <time>{clock(event.at)}</time>
-  const mark = `mark.${event.mark}`
-  if (isKey(mark)) {
+  if (event.mark) {
+    const [title, subject] = markText(t, event.mark)
     return (
-      <div className="swarm-event" data-mark={event.mark} style={{ top, height }}>
+      <div className="swarm-event" data-mark={event.mark.name} style={{ top, height }}>
         {time}
-        <p>
-          <b>{t(mark)}</b> {text}
+        <p title={subject}>
+          <b>{title}</b> {subject}
         </p>
       </div>
     )

@@ -1,4 +1,5 @@
-import type { Overview } from '../../generated/core.js'
+import type { Button, Mark, Overview } from '../../generated/core.js'
+import { explain } from '../format.ts'
 import { isKey, type Translate } from '../locale/index.ts'
 import type { Store } from '../store.ts'
 
@@ -20,12 +21,24 @@ export interface Flow {
   isFollowing: boolean
   setFollowing(isFollowing: boolean): void
   openRole(agent: string): void
+  /** The role that a message is being written to. */
+  addressee?: string
+  writeTo(role?: string): void
+  /** Gives whether the host took it. If not, a notice says why. */
+  send(control: Button): Promise<boolean>
 }
 
 /** A role's name is its own; the reserved ones are translated. */
 export function nameOf(t: Translate, name: string) {
   const key = `party.${name}`
   return isKey(key) ? t(key) : name
+}
+
+/** What happened, and its subject or cause. */
+export function markText(t: Translate, { name, role, subject, why }: Mark) {
+  const [title, ending] = [`mark.${name}`, `ended.${why?.[0]}`]
+  const cause = why && (isKey(ending) ? t(ending) : explain(t, why))
+  return [isKey(title) ? t(title, { role }) : name, cause ?? subject]
 }
 
 /** DSH asks its questions in the composer's place, which stays below every tab. */

@@ -1,8 +1,9 @@
 // The topology: a card at the head of each lane, joined as the team's messages may travel.
 
 import type { RoleView } from '../../generated/core.js'
-import { amount, utcOffset } from '../format.ts'
+import { amount, explain, utcOffset } from '../format.ts'
 import { Icon } from '../icons.tsx'
+import { isKey, type Translate } from '../locale/index.ts'
 import type { Flow } from './model.ts'
 
 export function Strip({ flow }: { flow: Flow }) {
@@ -33,22 +34,58 @@ export function Strip({ flow }: { flow: Flow }) {
   )
 }
 
-const RoleCard = ({ flow: { t, openRole }, role }: { flow: Flow; role: RoleView }) => (
-  <button
-    type="button"
-    className="swarm-role"
-    data-status={role.status}
-    title={role.error ?? `${role.name} · ${role.model} · ${t('openSession')}`}
-    disabled={!role.agent}
-    onClick={() => role.agent && openRole(role.agent)}
-  >
-    <Icon name={ICONS[role.status]} />
-    <b>{role.name}</b>
-    <small>
-      <em className="swarm-run-status">{t(`role.${role.status}`)}</em> {t('tokenCount', { count: amount(role.tokens) })}
-    </small>
-    <small>{role.model}</small>
-  </button>
-)
+function RoleCard({ flow, role }: { flow: Flow; role: RoleView }) {
+  const { t, overview, openRole, addressee, writeTo, send } = flow
+  const { name, status, agent, turn, queued } = role
+  const doing = doingOf(t, role)
+  return (
+    <>
+      <button
+        type="button"
+        className="swarm-role"
+        data-status={status}
+        title={[name, role.model, doing, t('openSession')].filter(Boolean).join(' · ')}
+        disabled={!agent}
+        onClick={() => agent && openRole(agent)}
+      >
+        <Icon name={ICONS[status]} />
+        <b>{name}</b>
+        <small>
+          <em className="swarm-run-status">{t(`role.${status}`)}</em>{' '}
+          {queued > 0 ? t('flow.queued', { count: queued }) : t('tokenCount', { count: amount(role.tokens) })}
+        </small>
+        <small>{doing ?? role.model}</small>
+      </button>
+      {overview.standing !== 'terminated' && !overview.isElsewhere && (
+        <div className="swarm-role-tools">
+          <button
+            type="button"
+            aria-label={t('flow.writeTo', { name })}
+            aria-expanded={addressee === name}
+            onClick={() => writeTo(addressee === name ? undefined : name)}
+          >
+            {t('flow.write')}
+          </button>
+          {/* A button that became disabled would drop the focus. */}
+          <button
+            type="button"
+            aria-label={t('flow.stopRole', { name })}
+            aria-disabled={turn === null}
+            onClick={() => turn !== null && send({ stopTask: turn })}
+          >
+            {t('flow.stop')}
+          </button>
+        </div>
+      )}
+    </>
+  )
+}
+
+function doingOf(t: Translate, { doing, error, status }: RoleView) {
+  if (doing && typeof doing === 'object') return `${doing.tool.name} ${doing.tool.subject}`
+  const key = `doing.${doing}`
+  if (isKey(key)) return t(key)
+  return error && status === 'error' ? explain(t, error) : undefined
+}
 
 const ICONS = { active: 'running', waiting: 'waiting', idle: 'role', error: 'failed', completed: 'completed' } as const

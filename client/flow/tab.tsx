@@ -10,7 +10,8 @@ const chosen = new Map<string, string>()
 
 export function FlowTab({ swarms, ...props }: FlowProps) {
   const { t, sessionId, ctx } = props
-  const [id, setId] = useState(chosen.get(sessionId))
+  // The newest is shown first, and stays when a newer one comes.
+  const [id, setId] = useState(chosen.get(sessionId) ?? swarms[0].id)
   const listed = swarms.find((swarm) => swarm.id === id) ?? swarms[0]
   const choose = (id: string) => {
     chosen.set(sessionId, id)
@@ -21,10 +22,11 @@ export function FlowTab({ swarms, ...props }: FlowProps) {
     <>
       {swarms.length > 1 && (
         <nav className="swarm-picker" aria-label={t('flow.swarms')}>
-          {swarms.map(({ id, title, isTeam }) => (
+          {swarms.map(({ id, title, isTeam, isAsking }) => (
             <button key={id} type="button" aria-pressed={id === listed.id} title={title} onClick={() => choose(id)}>
               <Icon name={isTeam ? 'team' : 'swarm'} />
               <span>{title}</span>
+              {isAsking && <em>{t('status.open')}</em>}
             </button>
           ))}
         </nav>

@@ -14,6 +14,9 @@ export const message = (text: string, source: Message['source']): Message => ({
   source,
 })
 
+/** Whether the user typed it. A subagent's first prompt is from the `user` too, but came by no request. */
+export const isTyped = ({ source }: Message) => source.kind === 'user' && source.rpcId !== undefined
+
 /** Reasoning blocks have text too, and are left out. */
 export const textOf = (content: readonly Block[] = []) =>
   content.flatMap((block) => (block.type === 'text' ? [block.text] : [])).join('')

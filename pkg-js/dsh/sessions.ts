@@ -1,5 +1,5 @@
 import type { LogEntry } from '../../generated/core.js'
-import { textOf } from './messages.ts'
+import { isTyped, textOf } from './messages.ts'
 import type { Agent, Context, Session } from './types.ts'
 
 export const liveEventsOf = (session: Session) => session.snapshotEvents?.() ?? session.events
@@ -59,8 +59,11 @@ export const wake = async (ctx: Context, id: string) => ctx.get('typert')?.looku
 export async function logOf(ctx: Context, agent: string) {
   const events = (await stored(ctx, agent).catch(() => undefined))?.events
   return events?.flatMap(({ type, data }): LogEntry[] => {
-    if (type === 'user/message') return [{ heard: data.id }]
-    if (type === 'assistant/message') return [{ said: textOf(data.message.content) }]
+    if (type === 'user/message') return [isTyped(data) ? 'userWrote' : { heard: data.id }]
+    if (type === 'assistant/message') {
+      const { content } = data.message
+      return [content.some((block) => block.type === 'tool-call') ? 'worked' : { said: textOf(content) }]
+    }
     return type === 'turn/end' ? [{ turnEnded: data.reason.kind }] : []
   })
 }

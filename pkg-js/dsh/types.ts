@@ -32,6 +32,7 @@ export interface Message {
     summary?: string
     senderSessionId?: string
     callId?: string
+    rpcId?: string
   } & MailMarks
 }
 

@@ -9,6 +9,7 @@ import {
   type RunHandle,
   type TicketId,
   teamError,
+  type UserMessage,
 } from '../../generated/core.js'
 import type { Background } from '../background.ts'
 import type { Core } from '../core.ts'
@@ -73,6 +74,25 @@ export class Teams {
     for (const id of await this.#services.stores.of(workspaceOf(lead)).named(teamPrefix(lead.id))) {
       await this.#load(lead, id).catch((error) => this.#ctx.logger.warn(`swarm: ${describe(error)}`))
     }
+  }
+
+  /** The role that this subagent is, whether or not its team is loaded. */
+  async roleOf(lead: Agent, agent: string) {
+    const store = this.#services.stores.of(workspaceOf(lead))
+    for (const team of await store.named(teamPrefix(lead.id))) {
+      const name = (await store.read(team))?.addressee(agent, undefined)
+      if (name) return { team, name }
+    }
+    return undefined
+  }
+
+  /** The user lets a team go on, perhaps with a message for one of its roles. */
+  async resume(lead: Agent, id: string, message?: UserMessage) {
+    const team = await this.#load(lead, id)
+    if (!team) return
+    const call = await describeCall(this.#ctx, lead, '', null, { newRun: id, catalog: false, providers: [] })
+    this.#requireJournal(team)
+    this.#services.core.send({ userActed: { run: team.run, call, message } })
   }
 
   /** Never throws: a team tool's error is a value. */

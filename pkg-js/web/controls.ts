@@ -19,7 +19,12 @@ export async function applyControl(scope: Scope, request: Partial<Record<keyof C
   const run = runs.find(id)
   const action = core.ask(() => actionOf(id, run !== undefined, request.control))
   if ('refuse' in action) throw new HttpError(action.refuse.status, action.refuse.reason)
-  if ('reviveTeams' in action) return teams.revive(await leadOf(scope))
+  if ('resumeTeam' in action) {
+    const { message } = action.resumeTeam
+    const isUnknown = message && !(await scope.store.fold(id)).addressee(undefined, message.to)
+    if (isUnknown) throw new HttpError(404, 'The team has no such role, or is terminated.')
+    return teams.resume(await leadOf(scope), id, message)
+  }
   if ('reopen' in action) return reopen(scope, id, action.reopen.only)
   if (action.control === 'cancel') reopened.get(id)?.abort()
   if (run !== undefined) core.send({ controlled: { run, control: action.control } })

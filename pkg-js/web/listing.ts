@@ -8,9 +8,11 @@ export async function listing(scope: Scope): Promise<Listed[]> {
   const teams = await store.named(teamPrefix(session))
   const listed = []
   for (const id of [...teams, ...(await store.named('run-'))]) {
-    const stamp = `${store.file(id).size} ${swarm.runs.find(id)}`
+    const [run, isTeam] = [swarm.runs.find(id), teams.includes(id)]
+    const stamp = `${store.file(id).size} ${run}`
+    const isAsking = run !== undefined && swarm.core.ask((engine) => engine.isAsking(run))
     const outline = await scope.outline(id)
-    if (outline) listed.push({ id, title: outline.title, created: outline.created, isTeam: teams.includes(id), stamp })
+    if (outline) listed.push({ id, title: outline.title, created: outline.created, isTeam, isAsking, stamp })
   }
   return listed.sort((a, b) => b.created.localeCompare(a.created))
 }

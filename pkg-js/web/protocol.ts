@@ -21,6 +21,8 @@ export interface Listed {
   id: string
   title: string
   isTeam: boolean
+  /** A team that waits for the user's answer. */
+  isAsking: boolean
   /** Changes whenever there is news of it. */
   stamp: string
 }

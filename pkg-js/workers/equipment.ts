@@ -1,5 +1,5 @@
 import { failureInstruction, type Model, type Start } from '../../generated/core.js'
-import { blocks } from '../dsh/messages.ts'
+import { blocks, isTyped } from '../dsh/messages.ts'
 import type { Agent, Message } from '../dsh/types.ts'
 import { limitAccess, OUTERMOST } from './limits.ts'
 
@@ -24,7 +24,7 @@ function givePrompt({ ctx, session }: Agent, prompt: string | undefined) {
       const decision = await next()
       if (decision.kind !== 'enter' || !isFirstStep) return decision
       isFirstStep = false
-      const task = claimed.findLast(isTask)?.id
+      const task = claimed.findLast((it) => isTask(it) && !isTyped(it))?.id
       const messages = decision.messages.map((it) => (it.id === task ? { ...it, content: blocks(prompt) } : it))
       return { ...decision, messages }
     },

@@ -17,7 +17,7 @@ import { type Child, startChild } from '../dsh/children.ts'
 import { cleanFailure } from '../dsh/failures.ts'
 import { discover } from '../dsh/features.ts'
 import { withdraw } from '../dsh/inbox.ts'
-import { codeOf, describe, resultOf, textOf } from '../dsh/messages.ts'
+import { codeOf, describe, isTyped, resultOf, textOf } from '../dsh/messages.ts'
 import { canRelocate, relocate } from '../dsh/relocated.ts'
 import { logOf } from '../dsh/sessions.ts'
 import type { Agent, ChildResult, Context, Disposer, SessionEvent, ToolCall } from '../dsh/types.ts'
@@ -28,6 +28,7 @@ import { giveTeamTools } from '../teams/tools.ts'
 import { equip } from './equipment.ts'
 import { requireFolder, restoreLimits } from './limits.ts'
 import { Orphans } from './orphans.ts'
+import { steer } from './steering.ts'
 
 export interface Worker {
   start: Start
@@ -43,6 +44,7 @@ export interface Worker {
   answer: string
   partial: string
   failure?: Failure | undefined
+  wasSteered?: boolean
 }
 
 /** What DSH sends to a parent on a child's behalf. The lead gets each answer once, in the digest. */
@@ -100,6 +102,12 @@ export class Workers {
         const sender = ECHOES.includes(source.kind) ? this.#byAgent.get(source.senderSessionId ?? '') : undefined
         if (sender?.lead.id === agent.id) withdraw(agent, id)
       }),
+      ctx.on('agent/inbox/inserted', ({ agent, message }) => {
+        const worker = this.#byAgent.get(agent.id)
+        if (!worker || worker.start.role || !isTyped(message)) return
+        worker.wasSteered = true
+        steer(agent, message)
+      }),
     ]
   }
 
@@ -154,6 +162,10 @@ export class Workers {
     if (type === 'turn/end') worker.failure = data.reason.error && cleanFailure(data.reason.error)
     if (!this.#isCurrent(worker)) return
     if (type === 'user/message') this.#core().send({ workerHeard: { worker: id } })
+    // Stop in its own session. With a message waiting, DSH would keep it open for ever.
+    if (type === 'turn/end' && data.reason.reason?.kind === 'user') {
+      this.#core().send({ controlled: { run: worker.start.run, control: { stopTask: worker.start.task } } })
+    }
   }
 
   #observeTools(agent: string, { type, data }: SessionEvent) {
@@ -176,7 +188,8 @@ export class Workers {
       )
       const answer = worker.agent ? worker.answer : textOf(output)
       const failure = worker.failure ?? (diagnostic ? { code: 'UNKNOWN', message: describe(diagnostic) } : undefined)
-      send({ workerEnded: { worker: id, end: { stopReason, answer, partial: worker.partial || answer, failure } } })
+      const [partial, wasSteered] = [worker.partial || answer, Boolean(worker.wasSteered)]
+      send({ workerEnded: { worker: id, end: { stopReason, answer, partial, failure, wasSteered } } })
     } catch (error) {
       send({ startFailed: { worker: id, code: codeOf(error), message: describe(error) } })
     } finally {

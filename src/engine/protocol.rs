@@ -178,11 +178,23 @@ pub enum Event {
         ticket: TicketId,
         answer: UserAnswer,
     },
+    /// The user has pressed Resume, or written to a role. `call` describes the lead as it is now.
+    UserActed {
+        run: RunHandle,
+        call: Box<Call>,
+        message: Option<UserMessage>,
+    },
     /// The lead has taken a step, and read its mail up to `through` in it.
     LeadStepped {
         run: RunHandle,
         through: Option<usize>,
     },
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize, Tsify)]
+pub struct UserMessage {
+    pub to: String,
+    pub text: String,
 }
 
 pub const PULSE: Millis = 250;
@@ -237,6 +249,9 @@ pub struct WorkerEnd {
     pub partial: String,
     #[serde(default)]
     pub failure: Option<Failure>,
+    /// The user wrote to it, so its last message may not be its answer.
+    #[serde(default)]
+    pub was_steered: bool,
 }
 
 #[derive(Clone, Debug, Deserialize, Tsify)]

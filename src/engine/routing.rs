@@ -101,6 +101,9 @@ impl Engine {
             Event::UserAnswered { run, ticket, answer } => {
                 teams.with(cx, runs, workers, run, |team| team.user_answered(ticket, answer))
             }
+            Event::UserActed { run, call, message } => {
+                teams.with(cx, runs, workers, run, |team| team.user_acted(*call, message))
+            }
             Event::LeadStepped { run, through } => teams.with(cx, runs, workers, run, |it| it.lead_stepped(through)),
         }
     }
@@ -148,6 +151,9 @@ impl Engine {
                 requests.hold_suspended(cx, runs);
             }
             Control::Unsuspend => runs.suspend(cx, run, false),
+            Control::StopTask(task) if runs.team(run).is_some() => {
+                teams.with(cx, runs, workers, run, |team| team.user_stopped(task))
+            }
             Control::StopTask(task) => workers.stop_task(cx, runs, run, task),
             Control::Retry(tasks) => {
                 for task in tasks {

@@ -447,6 +447,9 @@ impl Run {
     }
 
     pub fn model_of(&self, index: usize) -> Option<&Model> {
+        if let Some(team) = &self.team {
+            return team.role_of(index).map(|role| &role.model);
+        }
         let own = self.own(index).and_then(|plan| plan.model.as_ref());
         own.or_else(|| self.stage(index)?.model.as_ref()).or(self.model.as_ref())
     }

@@ -3,6 +3,7 @@ use serde_json::Value;
 use tsify::Tsify;
 
 use super::table::ItemFile;
+use crate::types::Language;
 use crate::types::model::Model;
 
 /// A tool call, with what the host knows about it.
@@ -36,6 +37,9 @@ pub struct Call {
     /// The name of the caller's shell tool.
     #[serde(default)]
     pub shell: Option<String>,
+    /// For any question to the user.
+    #[serde(default)]
+    pub language: Language,
 }
 
 #[derive(Clone, Debug, Deserialize, Tsify)]

@@ -2,6 +2,7 @@
 //! What only the user reads is in [`reply`].
 
 pub mod access;
+pub mod chat;
 pub mod command;
 pub mod features;
 pub mod mail;

@@ -3,6 +3,7 @@
 pub mod bounded;
 pub mod fault;
 mod ids;
+mod language;
 pub mod model;
 pub mod nesting;
 mod question;
@@ -10,6 +11,7 @@ pub mod settings;
 mod text;
 
 pub use ids::{RESULTS_TOOL, is_run_id, is_team_id};
+pub use language::Language;
 pub use question::{Choice, Question, UserAnswer};
 pub use text::{listed, shorten};
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tsify::Tsify;
 
-use crate::engine::Control;
+use crate::engine::{Control, UserMessage};
 use crate::types::is_team_id;
 
 /// Opens the id of each call that a card makes in the lead's place.
@@ -16,10 +16,12 @@ pub enum Button {
     Cancel,
     Suspend,
     Unsuspend,
-    /// Runs all that a closed run left unfinished, or brings a stored team back.
+    /// Runs all that a closed run left unfinished, or brings back a team that is stored or paused.
     Resume,
     StopTask(usize),
     Retry(Vec<usize>),
+    /// To a role of a team.
+    Write(UserMessage),
 }
 
 #[derive(Debug, PartialEq, Serialize, Tsify)]
@@ -31,7 +33,11 @@ pub enum Action {
         #[tsify(optional)]
         only: Option<Vec<usize>>,
     },
-    ReviveTeams {},
+    /// Load the team, and let it go on.
+    ResumeTeam {
+        #[tsify(optional)]
+        message: Option<UserMessage>,
+    },
     Refuse {
         status: u16,
         reason: &'static str,
@@ -41,12 +47,19 @@ pub enum Action {
 /// `button` is as a page sent it. A run `is_active` while a call in this process has it open.
 pub fn action(run: &str, is_active: bool, button: Value) -> Action {
     let refuse = |status, reason| Action::Refuse { status, reason };
-    let is_valid = |button: &Button| !matches!(button, Button::Retry(tasks) if tasks.is_empty());
+    let is_valid = |button: &Button| match button {
+        Button::Retry(tasks) => !tasks.is_empty(),
+        Button::Write(message) => !message.text.trim().is_empty(),
+        _ => true,
+    };
     let Some(button) = serde_json::from_value(button).ok().filter(is_valid) else {
         return refuse(400, "There is no such control.");
     };
     Action::Control(match button {
-        Button::Resume if is_team_id(run) => return Action::ReviveTeams {},
+        Button::Resume if is_team_id(run) => return Action::ResumeTeam { message: None },
+        Button::Write(message) if is_team_id(run) => return Action::ResumeTeam { message: Some(message) },
+        Button::Write(_) => return refuse(400, "Only a team takes messages."),
+        Button::StopTask(task) if is_team_id(run) && is_active => Control::StopTask(task),
         _ if is_team_id(run) => return refuse(400, "A team has no such control."),
         Button::Resume if !is_active => return Action::Reopen { only: None },
         Button::Retry(tasks) if !is_active => return Action::Reopen { only: Some(tasks) },

@@ -95,6 +95,12 @@ impl Engine {
         self.inner.run(run).and_then(|run| mail::collect(run, self.settings())).as_ref().map(typed).transpose()
     }
 
+    /// Whether this is a team that waits for the user's answer.
+    #[wasm_bindgen(js_name = isAsking)]
+    pub fn is_asking(&self, run: RunHandle) -> bool {
+        self.inner.run(run).and_then(|run| run.team.as_ref()?.open_question()).is_some()
+    }
+
     #[wasm_bindgen(js_name = isIdle)]
     pub fn is_idle(&self) -> bool {
         self.inner.is_idle()

@@ -33,7 +33,8 @@ impl Viewer {
         Some(line(&self.board().flow(card)?.notes()))
     }
 
-    pub fn transcript(&self, card: CardId, is_json: bool) -> Option<String> {
-        self.board().flow(card).map(|flow| if is_json { flow.json() } else { flow.markdown() })
+    /// A list of `EventView`, with whole texts.
+    pub fn transcript(&self, card: CardId) -> Option<String> {
+        Some(line(&self.board().flow(card)?.events()))
     }
 }

@@ -110,6 +110,16 @@ impl StoredRun {
         self.with(|run| run.tasks.iter().flat_map(|task| &task.assignee).any(|it| it.agent == agent)).unwrap_or(false)
     }
 
+    /// The name of the role that has this agent or this name, if it still takes messages.
+    pub fn addressee(&self, agent: Option<String>, name: Option<String>) -> Option<String> {
+        let find = |run: &Run| {
+            let mut roles = run.team.as_ref().filter(|team| !team.is_terminated)?.present_roles();
+            let role = roles.find(|role| Some(&role.name) == name.as_ref() || (agent.is_some() && role.agent == agent));
+            role.map(|role| role.name.clone())
+        };
+        self.with(find).ok()?
+    }
+
     pub fn digest(&self, engine: &Engine, files: Ts<Files>) -> Result<String, JsError> {
         let files = files.to_rust()?;
         Ok(self.with(|run| report::digest(run, &files, engine.settings()))?)

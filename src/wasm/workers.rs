@@ -41,6 +41,11 @@ pub fn plain_system_prompt() -> String {
     access::PLAIN_SYSTEM_PROMPT.into()
 }
 
+#[wasm_bindgen(js_name = steeringNote)]
+pub fn steering_note() -> String {
+    crate::text::prompts::STEERING_NOTE.into()
+}
+
 #[wasm_bindgen(js_name = taggedLabel)]
 pub fn tagged_label(label: &str, access: Ts<Access>, is_isolated: bool) -> Result<String, JsError> {
     Ok(reopening::tagged(label, access.to_rust()?, is_isolated))

@@ -45,3 +45,38 @@ fn a_complete_host_gets_no_report() {
     assert_eq!(report(&[]), None);
     assert_eq!(report(&[Missing::Jobs, Missing::Files]).map(|text| text.lines().count()), Some(3));
 }
+
+#[test]
+fn a_reply_to_the_user_is_not_the_answer() {
+    use swarm::engine::{History, LogEntry};
+    let history = |script: &str| {
+        let entry = |word: &str| match word {
+            "prompt" => LogEntry::Heard("task".into()),
+            "user" => LogEntry::UserWrote,
+            "tool" => LogEntry::Worked,
+            "completed" | "aborted" | "error" | "max-tokens" => LogEntry::TurnEnded(word.into()),
+            text => LogEntry::Said(text.into()),
+        };
+        match History::of(&script.split(", ").map(entry).collect::<Vec<_>>(), Some("task")) {
+            History::Answered(text) => text,
+            other => format!("{other:?}"),
+        }
+    };
+    for (script, answer) in [
+        ("prompt, tool, Report, completed", "Report"),
+        ("prompt, Report", "Unfinished"),
+        ("prompt, Wrong, completed, prompt", "Unfinished"),
+        ("prompt, Report, user, prompt, Noted, completed", "Report"),
+        ("prompt, Report, user, tool, Done, user, Noted, completed", "Report"),
+        ("prompt, Report, user, error", "Report"),
+        ("prompt, Report, completed, user, Noted, completed", "Report"),
+        ("prompt, Report, user, TASK ANSWER: Better, completed", "Better"),
+        ("prompt, Repo, user, Noted, max-tokens", "Unfinished"),
+        ("prompt, tool, user, tool, Report, completed", "Report"),
+        ("prompt, tool, user, Noted, completed", "Unfinished"),
+        ("prompt, tool, user, Noted, completed, prompt, Report, completed", "Report"),
+        ("prompt, Repo, aborted, user, Noted, completed", "Unfinished"),
+    ] {
+        assert_eq!(history(script), answer, "{script}");
+    }
+}

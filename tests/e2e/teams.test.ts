@@ -121,6 +121,8 @@ describe.each(hosts)('teams on DSH $version', (host) => {
     expect(ours(leadLog(dsh.model)[0].request)).toHaveLength(14)
     const { toolSpecs } = leadLog(dsh.model)[0].request
     expect(JSON.stringify(toolSpecs.filter(({ name }) => name.startsWith('swarm_'))).length).toBeLessThan(11_000)
+    const teamTools = toolSpecs.filter(({ name }) => ours({ tools: [name] }).length > 0)
+    expect(JSON.stringify(teamTools).length).toBeLessThanOrEqual(3500)
   })
 
   test('delivers waiting messages as one turn, enforces the topology, and stops an endless exchange', async () => {

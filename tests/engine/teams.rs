@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use proptest::prelude::*;
 use serde_json::{Value, json};
-use swarm::engine::{Control, Effect, Event, LeadRecord, TicketId};
+use swarm::engine::{Control, Effect, Event, LeadRecord, TicketId, UserMessage};
 use swarm::journal::team::{Delivery, Team};
 use swarm::types::UserAnswer;
 
@@ -97,6 +97,18 @@ impl Lead {
         self.try_call(tool, arguments, 3_600_000).unwrap_or_else(|| panic!("{tool} hangs"))
     }
 
+    /// Resume, or a message to a role.
+    fn user_acts(&mut self, message: Option<(&str, &str)>) {
+        let message = message.map(|(to, text)| UserMessage { to: to.into(), text: text.into() });
+        let call = Box::new(crate::support::call(Value::Null));
+        self.world.tell(Event::UserActed { run: self.world.top, call, message });
+    }
+
+    /// Each message's sender and receiver.
+    fn routes(&self) -> Vec<String> {
+        self.team().messages.iter().map(|it| format!("{}>{}", it.letter.from, it.letter.to)).collect()
+    }
+
     fn restart(&mut self) {
         self.world.crash();
         self.world.team_effects.clear();
@@ -116,7 +128,7 @@ proptest! {
 
     #[test]
     fn every_message_is_seen_once_and_in_order(
-        actions in proptest::collection::vec((0..12u8, 0..3usize, prop_oneof![0..60u64, 0..3_000u64]), 1..12),
+        actions in proptest::collection::vec((0..14u8, 0..3usize, prop_oneof![0..60u64, 0..3_000u64]), 1..12),
         mut settings in settings(), behaviour in behaviour(), seed: u64,
     ) {
         settings["maxPeerHops"] = 2.into();
@@ -139,6 +151,11 @@ proptest! {
                     lead.try_call("swarm_next_turn", json!({ "turns": 3 }), pause);
                     lead.restart();
                 }
+                10 => lead.user_acts(Some((role, &format!("typed-{number}.")))),
+                11 => {
+                    let turn = lead.team().role(role).unwrap().open_turn;
+                    lead.world.control(Control::StopTask(turn.unwrap_or(0)));
+                }
                 _ => lead.restart(),
             }
             lead.world.run_until(lead.world.now + pause);
@@ -159,7 +176,7 @@ proptest! {
         let fresh = |prompt: &str| prompt.rsplit("</swarm_history>").next().unwrap().to_owned();
         let sessions: Vec<String> = lead.world.sessions.values().map(|it| it.prompts.iter().map(|(_, prompt)| fresh(prompt)).collect()).collect();
         let mut places = BTreeMap::new();
-        for message in lead.team().messages.iter().filter(|it| it.letter.content.starts_with(['l', 'o'])) {
+        for message in lead.team().messages.iter().filter(|it| it.letter.content.starts_with(['l', 'o', 't'])) {
             let (content, to) = (&message.letter.content, &message.letter.to);
             if matches!(message.delivery, Delivery::Handed(_)) {
                 prop_assert!(!lead.mail.contains(content));
@@ -168,7 +185,7 @@ proptest! {
             let readers = sessions.iter().chain([&lead.mail]).enumerate();
             let seen: Vec<_> = readers.flat_map(|(reader, text)| text.match_indices(content).map(move |(at, _)| (reader, at))).collect();
             prop_assert_eq!(seen.len(), 1, "{} for {}", content, to);
-            prop_assert!(places.insert(seen[0].0, seen[0].1).is_none_or(|before| before < seen[0].1), "{} is out of order", content);
+            prop_assert!(places.insert((seen[0].0, message.letter.from == "human"), seen[0].1).is_none_or(|before| before < seen[0].1), "{} is out of order", content);
         }
     }
 }
@@ -197,6 +214,8 @@ fn speakers_are_chosen_in_four_ways() {
     lead.answers = vec!["a", "Stay on the subject", "c"];
     assert_eq!(lead.speakers(json!({ "turns": 2 })), "ca open");
     assert_eq!(lead.call("swarm_next_turn", json!({}))["code"], "unavailable");
+    lead.answers = vec!["end the chat."];
+    assert_eq!(lead.speakers(json!({})), " user");
 }
 
 #[test]
@@ -271,4 +290,54 @@ fn a_reply_whose_call_was_lost_in_a_crash_comes_as_mail() {
     lead.world.open_team(LeadRecord { read_through: 0, lost_call: Some(call) });
     lead.read_mail();
     assert!(lead.mail.contains(reply.as_str().unwrap()));
+}
+
+#[test]
+fn the_user_gets_a_turn_of_their_own_and_the_lead_its_report() {
+    let mut lead = Lead::calm(json!({}));
+    let send = |lead: &mut Lead| lead.try_call("swarm_send_to", json!({ "to": "a", "content": "Work" }), 0);
+    send(&mut lead);
+    send(&mut lead);
+    lead.user_acts(Some(("a", "Hurry")));
+    lead.world.finish();
+    assert_eq!(lead.routes()[2..], ["human>a", "a>orchestrator", "a>human", "a>orchestrator"]);
+}
+
+#[test]
+fn a_stopped_role_takes_the_users_message_and_otherwise_rests() {
+    for (message, rest) in [
+        (Some(("a", "Instead")), vec!["human>a", "system>orchestrator", "a>human"]),
+        (None, vec!["system>orchestrator"]),
+    ] {
+        let mut lead = Lead::calm(json!({}));
+        lead.world.behaviour.request_ms = 60_000;
+        lead.try_call("swarm_send_to", json!({ "to": "a", "content": "Work" }), 0);
+        lead.world.run_until(lead.world.now + 2_000);
+        lead.user_acts(message);
+        lead.world.control(Control::StopTask(3));
+        lead.world.finish();
+        assert_eq!(lead.routes()[1..], rest);
+    }
+}
+
+#[test]
+fn what_the_user_writes_to_the_group_on_the_last_turn_reaches_the_lead_and_the_next_speaker() {
+    let mut lead = Lead::calm(json!({ "humanInputMode": "ALWAYS" }));
+    lead.answers = vec!["Think harder"];
+    lead.call("swarm_start_chat", json!({ "topic": "x" }));
+    assert_eq!(lead.call("swarm_next_turn", json!({ "turns": 3 }))["userWrote"], json!(["Think harder"]));
+    assert!(lead.call("swarm_next_turn", json!({})).get("userWrote").is_none());
+    assert!(lead.world.sessions.values().flat_map(|it| &it.prompts).any(|(_, prompt)| prompt.contains("Think harder")));
+}
+
+#[test]
+fn a_pause_is_journalled_and_the_user_lifts_it() {
+    let mut lead = Lead::calm(json!({}));
+    lead.world.behaviour.balance = Some(0);
+    lead.call("swarm_send_to", json!({ "to": "a", "content": "Work", "wait": true }));
+    assert!(lead.team().pause.is_some());
+    lead.world.behaviour.balance = None;
+    lead.user_acts(None);
+    lead.world.finish();
+    assert_eq!((&lead.team().pause, lead.routes().last().unwrap().as_str()), (&None, "a>orchestrator"));
 }

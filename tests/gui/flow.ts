@@ -1,47 +1,16 @@
 import { readFileSync } from 'node:fs'
-import type { Page } from 'playwright-core'
 import { expect, test } from 'vitest'
 import { batch } from '../e2e/support.ts'
-import type { Reply, Script } from '../model/types.ts'
-import { call, isLead, roleOf, steps, together } from '../rig/scripts.ts'
+import type { Reply } from '../model/types.ts'
+import { call, roleOf, steps, together } from '../rig/scripts.ts'
 import { newContext } from './browser.ts'
 import { FAILURE, type Gui, openStreams, soon, streamsOf } from './gui.ts'
+import { openFlow, send, spawn, team } from './team.ts'
 
-const spawn = (...names: string[]) => together(...names.map((roleName) => call('swarm_spawn', { roleName })))
-const send = (to: string, content: string) => call('swarm_send_to', { to, content, wait: true })
 const LONG = `# Report\n\n<b>bold</b> ![x](/pixel.png)\n\n${'word '.repeat(200)}THE END`
-
-async function openFlow(page: Page, tab = 'Conversation Flow') {
-  await page.getByRole('tab', { name: tab }).click()
-  const root = page.locator('.swarm-tab')
-  const all = (selector: string, name: string) => () =>
-    root.locator(selector).evaluateAll((parts, name) => parts.map((part) => part.dataset[name]).join(' '), name)
-  return {
-    root,
-    text: () => root.innerText(),
-    press: (name: string | RegExp) => root.getByRole('button', { name }).first().click(),
-    message: (text: string) => root.locator('.swarm-message', { hasText: text }),
-    panel: async () => (await root.locator('.swarm-panel').allInnerTexts()).join(),
-    roles: all('button.swarm-role', 'status'),
-    routes: all('[data-route]', 'route'),
-    marks: all('[data-mark]', 'mark'),
-  }
-}
 
 export function flowTests(gui: Gui) {
   const { dsh } = gui
-
-  /** A session whose lead makes the calls that it is told to. */
-  async function team(roles: Script) {
-    const pending: Reply[] = []
-    dsh.model.script = (request) => (isLead(request) ? (pending.shift() ?? 'Noted.') : roles(request))
-    const session = await gui.session()
-    const tell = (...calls: Reply[]) => {
-      pending.push(...calls)
-      return session.send()
-    }
-    return { session, tell }
-  }
 
   test('follows a team of two from nothing to its end, with inspector, filters, keys and export', async () => {
     const held = Promise.withResolvers<Reply>()
@@ -49,7 +18,7 @@ export function flowTests(gui: Gui) {
       ann: steps([() => held.promise, LONG, 'Ann in the group']),
       bob: steps(['Bob aside', 'Bob in the group']),
     }
-    const { session, tell } = await team((request) => scripts[roleOf(request)!](request))
+    const { session, tell } = await team(gui, (request) => scripts[roleOf(request)!](request))
     await session.prompt()
     const { page } = await gui.show(session)
     const heavy: string[] = []
@@ -140,7 +109,7 @@ export function flowTests(gui: Gui) {
 
   test('shows twelve roles and a batch after a restart, brings the team back, and fits a phone', async () => {
     const names = Array.from({ length: 12 }, (_, index) => `r${index}`)
-    const { session, tell } = await team((request) =>
+    const { session, tell } = await team(gui, (request) =>
       roleOf(request) === 'r1' ? FAILURE : `Hello from ${roleOf(request)}`,
     )
     await tell(batch(2), spawn(...names), together(...names.map((name) => send(name, 'Speak'))))
@@ -155,7 +124,7 @@ export function flowTests(gui: Gui) {
     })
     const small = (await gui.show(session, phone)).page
     const narrow = await openFlow(small, '对话流')
-    await soon(narrow.text).toMatch(/已保存.*12 个角色.*UTC\+5:30.*编排者.*消息 24 \/ 24/s)
+    await soon(narrow.text).toMatch(/已保存.*12 个角色.*UTC\+5:30.*编排者.*消息 23 \/ 23/s)
     const right = (parts: Element[]) => Math.max(...parts.map((part) => part.getBoundingClientRect().right))
     expect(
       await narrow.root.locator('.swarm-team, .swarm-actions > *, .swarm-foot > *').evaluateAll(right),
@@ -191,7 +160,7 @@ export function flowTests(gui: Gui) {
   })
 
   test('says why the tab cannot be shown', async () => {
-    const { session } = await team(() => '')
+    const { session } = await team(gui, () => '')
     await session.prompt()
     await gui.context.route(/swarm-list/, (route) => route.fulfill({ status: 500, body: 'No disk' }))
     const flow = await openFlow((await gui.show(session)).page)

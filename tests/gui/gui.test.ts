@@ -9,6 +9,7 @@ import { Gui } from './gui.ts'
 import { jobTests } from './jobs.ts'
 import { recoveryTests } from './recovery.ts'
 import { settingsTests } from './settings.ts'
+import { talkTests } from './talk.ts'
 
 describe.each(hosts)('the GUI of DSH $version', (host) => {
   const gui = new Gui(host)
@@ -27,6 +28,7 @@ describe.each(hosts)('the GUI of DSH $version', (host) => {
     channelTests,
     recoveryTests,
     flowTests,
+    talkTests,
     settingsTests,
   ])
     tests(gui)

@@ -68,9 +68,25 @@ fn a_team_needs_the_stream_only_during_a_turn() {
 }
 
 #[test]
-fn the_markdown_export_has_dates_and_quotes_each_line() {
+fn text_is_shown_and_exported_as_written() {
     let mut stage = team();
-    stage.record(1_709_251_199_000, letter("orchestrator", "a", "One\n## Two"));
-    let text = arranged(&mut stage, Filter::default()).markdown();
-    assert!(text.ends_with("msg-1, 2024-02-29T23:59:59Z, parent, queued\n\n> One\n> ## Two\n"), "{text}");
+    let texts = ["# 2**10 and __init__", "vec![1]\n\n[a]: b"];
+    texts.iter().for_each(|text| stage.record(1, letter("orchestrator", "a", text)));
+    let flow = arranged(&mut stage, Filter::default());
+    assert_eq!(flow.window(0, 10)[0].text, texts[0]);
+    assert_eq!(flow.events().iter().map(|event| &*event.text).collect::<Vec<_>>(), texts);
+    assert_eq!([0, 1].map(|index| flow.detail(index).unwrap().is_markdown), [true, false]);
+}
+
+#[test]
+fn what_the_lead_is_told_of_a_failure_or_a_pause_is_a_mark() {
+    let mut stage = team();
+    stage.record(1, letter("orchestrator", "a", "Work"));
+    stage.record(1, json!({"team": {"turn": {"role": "a", "kind": "mail"}}}));
+    stage.record(2, json!({"ended": {"task": 2, "ending": {"outcome": "failed", "text": "", "cause": "declined"}}}));
+    stage.record(3, json!({"team": {"paused": {"budget": 5}}}));
+    stage.record(3, json!({"team": {"notice": "Tell the user."}}));
+    let flow = arranged(&mut stage, Filter::default());
+    let shown: Vec<_> = flow.events().iter().map(|event| event.mark.map(|mark| mark.name)).collect();
+    assert_eq!((shown, flow.overview().total), (vec![None, Some("failed"), Some("paused")], 1));
 }

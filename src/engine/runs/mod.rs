@@ -240,6 +240,15 @@ impl Runs {
         }
     }
 
+    /// For a queued task whose model has changed.
+    pub fn reroute(&mut self, id: RunHandle, task: usize) {
+        if let Some(run) = self.active.get_mut(&id)
+            && run.queue.remove(task)
+        {
+            run.enqueue(task);
+        }
+    }
+
     /// `is_heard` tells whether the task reached a worker. If not, a role gets the messages of its turn back.
     pub fn end_task(&mut self, cx: &mut Context, id: RunHandle, task: usize, ending: Ending, is_heard: bool) {
         let team = self.team(id).filter(|_| !is_heard);

@@ -8,7 +8,6 @@ use crate::engine::limits::check_depth;
 use crate::engine::{Activity, Effect, TicketId};
 use crate::journal::team::chat::{EndReason, Rules};
 use crate::journal::team::{Letter, Role, Team, TeamFact, memory, question_id};
-use crate::plan::Call;
 use crate::plan::team::{Command, Error, ROLE_TOOLS, role_model, routing};
 use crate::types::Question;
 use crate::types::settings::{HumanInput, Selection};
@@ -96,10 +95,17 @@ impl TeamRuntime<'_> {
                 if self.runs.get(self.id).map_or(0, |run| run.agents()) + team.roles.len() >= limit {
                     return Err(Error::unavailable(format!("The team has reached maxAgents ({limit}).")));
                 }
+                let is_chosen = model.is_some();
                 let model = role_model(model, &name, &call, &self.cx.settings)?;
+                let follows_lead = !is_chosen && model.route() == call.caller.model.route();
                 self.interrupt(Some(&name));
                 self.lift_pause(call);
-                self.record(TeamFact::Spawned { name, instructions: system_prompt.unwrap_or_default(), model });
+                self.record(TeamFact::Spawned {
+                    name,
+                    instructions: system_prompt.unwrap_or_default(),
+                    model,
+                    follows_lead,
+                });
                 Ok(Reply::Later(Purpose::Birth { task }))
             }
             Command::SwarmSetTopology { mode } => {
@@ -137,7 +143,8 @@ impl TeamRuntime<'_> {
                 self.start_chat(rules)
             }
             Command::SwarmNextTurn { speaker, turns } => {
-                let purpose = super::chat::next_turns(team, speaker, turns.map_or(1, |turns| turns.count()))?;
+                let purpose =
+                    super::chat::next_turns(team, speaker, turns.map_or(1, |turns| turns.count()), call.language)?;
                 self.lift_pause(call);
                 Ok(Reply::Later(Purpose::Chat(purpose)))
             }
@@ -152,6 +159,7 @@ impl TeamRuntime<'_> {
                 self.tell_lead(format!(
                     "The exchange between {from} and {to} was stopped after {limit} messages in a row (maxPeerHops)."
                 ));
+                self.record(TeamFact::ExchangeStopped { from, to });
             }
             return Err(Error::unavailable(format!(
                 "Not sent: this exchange has reached its limit of {limit} messages. Give the orchestrator your conclusion."
@@ -196,12 +204,6 @@ impl TeamRuntime<'_> {
             HumanInput::Always | HumanInput::Terminate => Ok(()),
         }
     }
-
-    /// A lead that asks for more work gets another try at whatever paused the team, under today's limits.
-    fn lift_pause(&mut self, call: Call) {
-        self.runs.lift_pause(self.cx, self.id, call);
-        (self.live.is_pause_told, self.live.is_exchange_limit_told) = (false, false);
-    }
 }
 
 fn roster(team: &Team, activities: &[(usize, Activity)]) -> Value {
@@ -214,7 +216,7 @@ fn roster(team: &Team, activities: &[(usize, Activity)]) -> Value {
             "model": role.model.route(),
         });
         if let (Some(fields), Some(error)) = (described.as_object_mut(), &role.error) {
-            fields.insert("error".into(), error.as_str().into());
+            fields.insert("error".into(), error.to_string().into());
         }
         described
     };

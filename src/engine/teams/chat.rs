@@ -8,12 +8,10 @@ use crate::journal::team::chat::EndReason;
 use crate::journal::team::{GROUP, HUMAN, Letter, Team, TeamFact, TurnKind};
 use crate::journal::{Cause, Outcome, Run};
 use crate::plan::team::{Error, routing};
+use crate::text::chat::{self as words, Choice};
 use crate::text::mail;
 use crate::types::settings::{HumanInput, Selection, Settings};
-use crate::types::{Question, UserAnswer};
-
-const CONTINUE: &str = "Continue";
-const END: &str = "End the chat";
+use crate::types::{Language, UserAnswer};
 
 #[derive(Clone)]
 pub(super) struct NextTurns {
@@ -22,9 +20,15 @@ pub(super) struct NextTurns {
     end: usize,
     /// Chosen, and yet to speak.
     speaker: Option<String>,
+    language: Language,
 }
 
-pub(super) fn next_turns(team: &Team, speaker: Option<String>, turns: usize) -> Result<NextTurns, Error> {
+pub(super) fn next_turns(
+    team: &Team,
+    speaker: Option<String>,
+    turns: usize,
+    language: Language,
+) -> Result<NextTurns, Error> {
     let chat =
         team.chat.as_ref().ok_or_else(|| Error::invalid("There is no chat. Start one with swarm_start_chat."))?;
     speaker.as_ref().map(|name| routing::find(team, name)).transpose()?;
@@ -37,7 +41,7 @@ pub(super) fn next_turns(team: &Team, speaker: Option<String>, turns: usize) -> 
         Selection::Auto => 1,
         _ => turns,
     };
-    Ok(NextTurns { first, end: first + turns, speaker: speaker.filter(|_| !is_under_way) })
+    Ok(NextTurns { first, end: first + turns, speaker: speaker.filter(|_| !is_under_way), language })
 }
 
 impl TeamRuntime<'_> {
@@ -54,10 +58,10 @@ impl TeamRuntime<'_> {
                 if mode == HumanInput::Never || reason == EndReason::NoReplies {
                     self.record(TeamFact::ChatEnded(reason));
                 } else {
-                    self.consult(wait, format!("The team's chat is about to end: {reason}."), Some(reason))?;
+                    self.consult(wait, call.language, Some(reason))?;
                 }
             } else if mode == HumanInput::Always && chat.is_between_rounds(roles) {
-                self.consult(wait, "The team's chat has finished a round.".into(), None)?;
+                self.consult(wait, call.language, None)?;
             } else if chat.turns.len() >= call.end {
                 break;
             } else if let Some(speaker) = call.speaker.take().or_else(|| chat.next_speaker(team).cloned()) {
@@ -67,10 +71,13 @@ impl TeamRuntime<'_> {
                 }
                 self.record(TeamFact::Turn { role: speaker, kind: TurnKind::Chat });
             } else {
-                let question = Question::with_labels("Who speaks next?".into(), team.names.keys().map(String::as_str));
+                let question = words::who_speaks(call.language, team.names.keys().map(String::as_str));
                 match self.ask(wait, question)?.1 {
                     UserAnswer::Given(name) if self.team()?.role(&name).is_some() => call.speaker = Some(name),
-                    UserAnswer::Given(words) => self.record(TeamFact::Sent(Letter::new(HUMAN, GROUP, words))),
+                    UserAnswer::Given(text) if Choice::read(&text) == Some(Choice::End) => {
+                        self.record(TeamFact::ChatEnded(EndReason::User))
+                    }
+                    UserAnswer::Given(text) => self.record(TeamFact::Sent(Letter::new(HUMAN, GROUP, text))),
                     UserAnswer::Cancelled => break,
                     UserAnswer::Nobody => {
                         return Some(Err(Error::unavailable("There is no user to choose. Give speaker.")));
@@ -84,16 +91,16 @@ impl TeamRuntime<'_> {
     }
 
     /// Asks whether the chat goes on. With no answer it does what it would have done: end, if `due` gives a reason.
-    fn consult(&mut self, wait: &mut Wait, news: String, due: Option<EndReason>) -> Option<()> {
-        let question =
-            Question::with_labels(format!("{news} Choose, or write to the group to go on."), [END, CONTINUE]);
-        let reason = match self.ask(wait, question)?.1 {
-            UserAnswer::Given(choice) if choice == END => due.or(Some(EndReason::User)),
-            UserAnswer::Given(choice) if choice == CONTINUE => None,
-            UserAnswer::Given(words) => {
-                self.record(TeamFact::Sent(Letter::new(HUMAN, GROUP, words)));
-                None
-            }
+    fn consult(&mut self, wait: &mut Wait, language: Language, due: Option<EndReason>) -> Option<()> {
+        let reason = match self.ask(wait, words::whether_to_go_on(language, due))?.1 {
+            UserAnswer::Given(text) => match Choice::read(&text) {
+                Some(Choice::End) => due.or(Some(EndReason::User)),
+                Some(Choice::Continue) => None,
+                None => {
+                    self.record(TeamFact::Sent(Letter::new(HUMAN, GROUP, text)));
+                    None
+                }
+            },
             UserAnswer::Cancelled | UserAnswer::Nobody => due,
         };
         self.record(reason.map_or(TeamFact::ChatContinued, TeamFact::ChatEnded));
@@ -121,9 +128,12 @@ fn report(run: &Run, first: usize, settings: &Settings) -> Option<Value> {
     };
     let mut earlier: Vec<Value> = unreported.iter().filter_map(describe).collect();
     let turns = earlier.split_off(first.saturating_sub(chat.reported).min(earlier.len()));
+    let content = |&index: &usize| Some(run.team.as_ref()?.messages.get(index)?.letter.content.as_str());
+    let from_user: Vec<&str> = chat.from_user.iter().filter_map(content).collect();
     let mut report = json!({ "turns": turns, "ended": chat.ended.is_some() });
     let fields = report.as_object_mut()?;
     fields.extend(chat.ended.map(|reason| ("endReason".into(), json!(reason))));
+    fields.extend((!from_user.is_empty()).then(|| ("userWrote".into(), from_user.into())));
     fields.extend((!earlier.is_empty()).then(|| ("earlierTurns".into(), earlier.into())));
     Some(report)
 }

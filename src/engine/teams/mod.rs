@@ -3,6 +3,7 @@
 mod calls;
 mod chat;
 mod runtime;
+mod user;
 mod waits;
 
 use indexmap::IndexMap;
@@ -118,6 +119,6 @@ impl Teams {
 fn paused(pause: &Pause) -> Error {
     Error::unavailable(format!(
         "The team is paused. {pause} No message is lost: its turns go on with your next swarm_send_to or \
-         swarm_next_turn, once the cause has passed. Tell the user."
+         swarm_next_turn, or when the user presses Resume, once the cause has passed. Tell the user."
     ))
 }

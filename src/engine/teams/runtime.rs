@@ -6,8 +6,9 @@ use crate::engine::context::Context;
 use crate::engine::runs::Runs;
 use crate::engine::workers::Workers;
 use crate::engine::{Effect, RunHandle};
-use crate::journal::team::{Letter, ORCHESTRATOR, SYSTEM, Team, TeamFact, TurnKind};
+use crate::journal::team::{Team, TeamFact};
 use crate::journal::{Fact, Pause, Run, Status};
+use crate::plan::Call;
 use crate::text::mail;
 use crate::types::settings::Frequency;
 
@@ -74,7 +75,7 @@ impl TeamRuntime<'_> {
     }
 
     pub(super) fn tell_lead(&mut self, text: String) {
-        self.record(TeamFact::Sent(Letter::new(SYSTEM, ORCHESTRATOR, text)));
+        self.record(TeamFact::Notice(text));
     }
 
     pub(super) fn interrupt(&mut self, only: Option<&str>) {
@@ -87,16 +88,41 @@ impl TeamRuntime<'_> {
         }
     }
 
+    /// Whoever asks for more work gets another try at what paused the team, under today's limits and with the lead's
+    /// present model.
+    pub(super) fn lift_pause(&mut self, call: Call) {
+        let model = call.caller.model.clone();
+        let roles = self.team().filter(|team| team.pause.is_some()).into_iter().flat_map(Team::present_roles);
+        let behind = roles.filter(|role| role.follows_lead && role.model.route() != model.route());
+        for (role, turn) in behind.map(|role| (role.name.clone(), role.open_turn)).collect::<Vec<_>>() {
+            self.record(TeamFact::Switched { role, model: model.clone() });
+            if let Some(task) = turn {
+                self.runs.reroute(self.id, task);
+            }
+        }
+        self.runs.lift_pause(self.cx, self.id, call);
+        (self.live.is_pause_told, self.live.is_exchange_limit_told) = (false, false);
+    }
+
     fn begin_mail_turns(&mut self) {
-        let roles = self.team().filter(|team| !team.is_terminated).into_iter().flat_map(Team::present_roles);
-        let ready = roles.filter(|role| role.open_turn.is_none() && !role.is_parked && !role.inbox.is_empty());
-        for role in ready.map(|role| role.name.clone()).collect::<Vec<_>>() {
-            self.record(TeamFact::Turn { role, kind: TurnKind::Mail });
+        let Some(team) = self.team().filter(|team| !team.is_terminated) else { return };
+        let free = team.present_roles().filter(|role| role.open_turn.is_none() && !role.is_parked);
+        let turns =
+            free.filter_map(|role| Some(TeamFact::Turn { role: role.name.clone(), kind: team.turn_due(role)? }));
+        for turn in turns.collect::<Vec<_>>() {
+            self.record(turn);
         }
     }
 
     fn report_pause(&mut self) {
-        if let Some(pause) = self.pause().filter(|pause| *pause != Pause::Unloaded)
+        let pause = self.pause();
+        if pause == Some(Pause::Unloaded) {
+            return;
+        }
+        if self.team().is_some_and(|team| team.pause != pause) {
+            self.record(TeamFact::Paused(pause.clone()));
+        }
+        if let Some(pause) = pause
             && !std::mem::replace(&mut self.live.is_pause_told, true)
         {
             self.tell_lead(paused(&pause).message);

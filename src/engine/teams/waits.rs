@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::chat::NextTurns;
 use super::{TeamRuntime, paused};
 use crate::engine::{Effect, TicketId};
+use crate::journal::Cause;
 use crate::journal::team::{Delivery, HUMAN, Letter, SYSTEM, Team, TeamFact, question_id};
 use crate::plan::team::Error;
 use crate::text::mail;
@@ -42,6 +43,10 @@ pub(super) type Progress = Option<Result<Value, Error>>;
 impl Wait {
     pub fn new(ticket: TicketId, call: &str, purpose: Purpose) -> Self {
         Self { ticket, call: call.into(), purpose, asked: None }
+    }
+
+    pub fn awaits_reply_to(&self, messages: &[usize]) -> bool {
+        matches!(&self.purpose, Purpose::Reply { message, .. } if messages.contains(message))
     }
 }
 
@@ -131,7 +136,7 @@ impl TeamRuntime<'_> {
         }
         Some(match (&role.agent, &role.error) {
             (Some(agent), _) => Ok(json!({ "roleName": role.name, "childId": agent })),
-            (None, error) => Err(Error::unavailable(error.as_deref().unwrap_or("The role was stopped as it started."))),
+            (None, error) => Err(Error::unavailable(why(error, "The role was stopped as it started."))),
         })
     }
 
@@ -142,7 +147,7 @@ impl TeamRuntime<'_> {
         let task = match sent.delivery {
             Delivery::Taken(task) if run.has_ended(task) => task,
             Delivery::Queued if is_stuck(team, &sent.letter.to) => {
-                let error = team.role(&sent.letter.to)?.error.as_deref().unwrap_or("The role was stopped.");
+                let error = why(&team.role(&sent.letter.to)?.error, "The role was stopped.");
                 return Some(Err(Error::unavailable(format!("{error} The message stays in its inbox."))));
             }
             _ => return self.fail_if_paused(),
@@ -173,13 +178,17 @@ impl TeamRuntime<'_> {
             UserAnswer::Given(answer) => {
                 let mut result = json!({ "requestId": question_id(index), "outcome": "answered", "answer": answer });
                 if let Some(role) = route_to {
-                    self.record(TeamFact::Sent(Letter::new(HUMAN, &role, format!("Asked: {asked}\nAnswer: {answer}"))));
+                    self.record(TeamFact::Sent(Letter::new(HUMAN, &role, format!("> {asked}\n\n{answer}"))));
                     result.as_object_mut()?.insert("routedTo".into(), role.into());
                 }
                 Ok(result)
             }
         })
     }
+}
+
+fn why(error: &Option<Cause>, otherwise: &str) -> String {
+    error.as_ref().map_or(otherwise.into(), Cause::to_string)
 }
 
 /// Whether this role will not take its inbox unless someone writes to it again.

@@ -5,6 +5,7 @@ use super::worker::State;
 use super::{Worker, Workers};
 use crate::answer::{self, Expected, Judgement, Problem, without_reasoning};
 use crate::engine::context::Context;
+use crate::engine::history::marked_answer;
 use crate::engine::runs::Runs;
 use crate::engine::{Effect, WorkerEnd, WorkerId};
 use crate::journal::team::TurnKind;
@@ -25,7 +26,7 @@ impl Workers {
         #[cfg(feature = "forced-panic")]
         assert_ne!(end.answer, "FORCE_PANIC", "the panic was forced");
         let Some(worker) = self.get(id) else { return };
-        let WorkerEnd { stop_reason, answer, partial, failure } = end;
+        let WorkerEnd { stop_reason, answer, partial, failure, was_steered } = end;
         let turn = runs.team(worker.run).and_then(|team| team.turns.get(worker.task));
         if turn.is_some_and(|turn| turn.kind == TurnKind::Birth) {
             return self.complete(cx, runs, id);
@@ -37,9 +38,13 @@ impl Workers {
             return self.ask_again(cx, runs, id, Problem::ToolMarkup);
         }
         let cut_short = worker.cut_short.clone();
+        if was_steered && stop_reason != "aborted" && cut_short.is_none() && !worker.is_stopping() {
+            // Its history tells its answer from its replies to the user. With no answer there, it is told to go on.
+            return self.begin(cx, runs, id);
+        }
         // An answer that beat the stop is kept.
         if stop_reason == "completed" && !answer.trim().is_empty() && cut_short.is_none() {
-            return self.answered(cx, runs, id, answer);
+            return self.answered(cx, runs, id, marked_answer(&answer).unwrap_or(answer));
         }
         self.said(cx, id, &partial);
         self.end_unfinished(cx, runs, id, cut_short.or_else(|| cause_of(&stop_reason, failure)));

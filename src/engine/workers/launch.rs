@@ -38,6 +38,10 @@ impl Workers {
     }
 
     pub fn inspected(&mut self, cx: &mut Context, runs: &mut Runs, id: WorkerId, history: History) {
+        if self.get(id).is_some_and(Worker::is_stopping) {
+            self.change(cx, id, |worker| worker.has_heard = !matches!(history, History::Gone | History::WithoutTask));
+            return self.end_unfinished(cx, runs, id, None);
+        }
         let inspecting = self.get(id).filter(|worker| matches!(worker.state, State::Inspecting));
         let Some(agent) = inspecting.and_then(|worker| worker.agent.clone()) else { return };
         match history {

@@ -178,13 +178,15 @@ impl Workers {
     pub fn stop(&mut self, cx: &mut Context, runs: &mut Runs, id: WorkerId, why: Stop) {
         let Some(worker) = self.active(id) else { return };
         let has_no_agent = matches!(worker.state, State::Inspecting | State::Reopening { .. });
+        // Only the inspection can tell whether a role has got the messages of its turn.
+        let awaits_history = matches!(worker.state, State::Inspecting) && runs.team(worker.run).is_some();
         // While its answer is checked, its agent has ended, and the answer may yet prove good.
         if !has_no_agent && !matches!(worker.state, State::Checking) {
             cx.emit(Effect::Stop { worker: id });
         }
         cx.signal(Signal::WorkerReleased(id));
         self.change(cx, id, |worker| worker.state = State::Stopping { why, until: cx.now + STOP_GRACE });
-        if has_no_agent {
+        if has_no_agent && !awaits_history {
             self.end_unfinished(cx, runs, id, None);
         }
     }

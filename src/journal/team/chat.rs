@@ -20,20 +20,14 @@ pub struct Rules {
     pub termination_message: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize, thiserror::Error)]
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum EndReason {
-    #[error("it has reached maxTurns")]
     MaxTurns,
-    #[error("it has reached maxRounds")]
     MaxRounds,
-    #[error("a speaker said the termination message")]
     TerminationMessage,
-    #[error("a whole round brought no reply")]
     NoReplies,
-    #[error("the user ended it")]
     User,
-    #[error("the team was terminated")]
     Terminated,
 }
 
@@ -45,6 +39,8 @@ pub struct Chat {
     pub open_turn: Option<usize>,
     /// The messages to the group.
     pub transcript: Vec<usize>,
+    /// Those of them that the user wrote, and that the lead has yet to be given.
+    pub from_user: Vec<usize>,
     pub ended: Option<EndReason>,
     /// How many turns the lead has been given.
     pub reported: usize,
@@ -64,6 +60,7 @@ impl Chat {
             turns: Vec::new(),
             open_turn: None,
             transcript: Vec::new(),
+            from_user: Vec::new(),
             ended: None,
             reported: 0,
             carried: None,
@@ -92,6 +89,7 @@ impl Chat {
 
     pub(super) fn report(&mut self, through: usize) {
         (self.reported, self.carried) = (through, None);
+        self.from_user.clear();
     }
 
     pub(super) fn carry_open_turn(&mut self) {

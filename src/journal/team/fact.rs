@@ -3,6 +3,7 @@ use serde_json::Value;
 
 use super::TurnKind;
 use super::chat::{EndReason, Rules};
+use crate::journal::Pause;
 use crate::types::Question;
 use crate::types::model::Model;
 
@@ -14,10 +15,32 @@ pub enum TeamFact {
         name: String,
         instructions: String,
         model: Model,
+        /// Whether it has this model only because the lead had it.
+        #[serde(default)]
+        follows_lead: bool,
+    },
+    /// The role takes this model, also for a turn that is open.
+    Switched {
+        role: String,
+        model: Model,
     },
     Topology(Topology),
     Sent(Letter),
-    /// Adds a task. A turn of kind `mail` takes all of the role's inbox.
+    /// The user wrote to a role, and its answer is for the user.
+    UserWrote {
+        to: String,
+        content: String,
+    },
+    /// A message from the plugin to the lead. The user learns the same from the fact that it is about.
+    Notice(String),
+    /// `maxPeerHops` has ended an exchange between these two roles.
+    ExchangeStopped {
+        from: String,
+        to: String,
+    },
+    /// What keeps turns from starting has changed.
+    Paused(Option<Pause>),
+    /// Adds a task. A turn of kind `user` takes the user's messages from the role's inbox, and one of kind `mail` all others.
     Turn {
         role: String,
         kind: TurnKind,

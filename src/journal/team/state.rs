@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use super::chat::Chat;
 use super::memory::Memory;
-use crate::journal::team::{GROUP, Letter, ORCHESTRATOR, SYSTEM, TeamFact, Topology};
-use crate::journal::{Cause, Ending, Outcome, TaskPlan};
+use crate::journal::team::{GROUP, HUMAN, Letter, ORCHESTRATOR, SYSTEM, TeamFact, Topology};
+use crate::journal::{Cause, Ending, Outcome, Pause, TaskPlan};
 use crate::types::model::Model;
 use crate::types::{Millis, Question};
 
@@ -33,6 +33,7 @@ pub struct Team {
     pub is_restructured: bool,
     pub has_new_turns: bool,
     pub is_terminated: bool,
+    pub pause: Option<Pause>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -40,12 +41,13 @@ pub struct Role {
     pub name: String,
     pub instructions: String,
     pub model: Model,
+    pub follows_lead: bool,
     pub agent: Option<String>,
     pub inbox: VecDeque<usize>,
     pub open_turn: Option<usize>,
     pub is_parked: bool,
     /// Why its last turn failed.
-    pub error: Option<String>,
+    pub error: Option<Cause>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -61,6 +63,10 @@ pub struct Message {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum MessageKind {
     Letter,
+    /// From the user, who expects the answer.
+    Direct,
+    /// From the plugin, and written for the lead's model.
+    Notice,
     /// The last words of a turn that the orchestrator or the user asked for.
     Reply,
     /// The last words of a turn between peers. They wait for other news, or for the team to fall quiet.
@@ -82,7 +88,7 @@ pub struct Turn {
     pub role: usize,
     pub kind: TurnKind,
     pub messages: Vec<usize>,
-    /// The last message that it sent to the lead or the group, by any means.
+    /// The last message that it sent to the lead, the user or the group, by any means.
     pub reply: Option<usize>,
 }
 
@@ -92,6 +98,8 @@ pub enum TurnKind {
     /// Creates the role's agent, without a request to the model.
     Birth,
     Mail,
+    /// Answers the user. It is a turn of its own, so that this answer never takes the place of a report.
+    User,
     Chat,
 }
 
@@ -101,6 +109,14 @@ pub struct Asked {
     pub question: Question,
     /// When it was resolved, and the answer unless it was cancelled.
     pub resolution: Option<(Millis, Option<String>)>,
+    /// The process that showed its form has ended. The lead may ask again, but nobody can answer this one.
+    pub is_cut_off: bool,
+}
+
+impl Message {
+    fn is_direct(&self) -> bool {
+        self.kind == MessageKind::Direct
+    }
 }
 
 impl Team {
@@ -118,6 +134,18 @@ impl Team {
 
     pub fn is_quiet(&self) -> bool {
         self.present_roles().all(|role| role.open_turn.is_none())
+    }
+
+    /// The turn that a role's inbox calls for. The user goes first.
+    pub fn turn_due(&self, role: &Role) -> Option<TurnKind> {
+        let is_direct = |message: &usize| self.messages.get(*message).is_some_and(Message::is_direct);
+        let kind = if role.inbox.iter().any(is_direct) { TurnKind::User } else { TurnKind::Mail };
+        (!role.inbox.is_empty()).then_some(kind)
+    }
+
+    /// The question that the user can answer now.
+    pub fn open_question(&self) -> Option<&Asked> {
+        self.questions.iter().rfind(|asked| asked.resolution.is_none() && !asked.is_cut_off)
     }
 
     pub fn pending_questions(&self) -> impl Iterator<Item = (usize, &Asked)> {
@@ -145,13 +173,22 @@ impl Team {
     /// Returns the task that the fact adds to the run.
     pub fn apply(&mut self, at: Millis, fact: TeamFact) -> Option<TaskPlan> {
         match fact {
-            TeamFact::Spawned { name, instructions, model } => return self.spawn(name, instructions, model),
+            TeamFact::Spawned { name, instructions, model, follows_lead } => {
+                return self.spawn(name, instructions, model, follows_lead);
+            }
+            TeamFact::Switched { role, model } => self.role_mut(&role)?.model = model,
             TeamFact::Turn { role, kind } => return self.begin_turn(&role, kind),
             TeamFact::Topology(topology) => (self.topology, self.is_restructured) = (topology, true),
             TeamFact::Sent(letter) => {
                 let turn = self.role(&letter.from).filter(|_| letter.relayed_as.is_none()).and_then(|it| it.open_turn);
                 self.post(at, letter, MessageKind::Letter, turn);
             }
+            TeamFact::UserWrote { to, content } => {
+                self.post(at, Letter::new(HUMAN, &to, content), MessageKind::Direct, None)
+            }
+            TeamFact::Notice(text) => self.post(at, Letter::new(SYSTEM, ORCHESTRATOR, text), MessageKind::Notice, None),
+            TeamFact::ExchangeStopped { .. } => {}
+            TeamFact::Paused(pause) => self.pause = pause,
             TeamFact::Returned { task } => self.take_back(task),
             TeamFact::Parked { role } => self.role_mut(&role)?.is_parked = true,
             TeamFact::Read { through } => {
@@ -166,13 +203,18 @@ impl Team {
             TeamFact::Resumed { read_through, lost_call } => self.resume(read_through, lost_call),
             TeamFact::Checkpoint => (self.is_restructured, self.has_new_turns) = (false, false),
             TeamFact::Terminated => (self.is_terminated, self.is_restructured) = (true, true),
-            TeamFact::Asked(question) => self.questions.push(Asked { at, question, resolution: None }),
+            TeamFact::Asked(question) => {
+                self.questions.push(Asked { at, question, resolution: None, is_cut_off: false })
+            }
             TeamFact::Resolved { question, answer } => {
                 self.questions.get_mut(question)?.resolution = Some((at, answer))
             }
             TeamFact::ChatStarted(rules) => self.chat = Some(Chat::new(rules)),
             TeamFact::ChatContinued => self.chat.as_mut()?.continue_here(),
-            TeamFact::ChatReported { through } => self.chat.as_mut()?.report(through),
+            TeamFact::ChatReported { through } => {
+                self.deliver_to_group();
+                self.chat.as_mut()?.report(through);
+            }
             TeamFact::ChatEnded(reason) => self.chat.as_mut()?.ended = Some(reason),
             TeamFact::Context { key, value, .. } => _ = self.context.insert(key, value),
             TeamFact::Remembered { text, tags, by } => self.memories.push(Memory::new(text, tags, by, at)),
@@ -180,11 +222,20 @@ impl Team {
         None
     }
 
-    fn spawn(&mut self, name: String, instructions: String, model: Model) -> Option<TaskPlan> {
+    fn spawn(&mut self, name: String, instructions: String, model: Model, follows_lead: bool) -> Option<TaskPlan> {
         let inbox = self.role_mut(&name).map(|retired| std::mem::take(&mut retired.inbox)).unwrap_or_default();
         self.names.insert(name.clone(), self.roles.len());
-        let role =
-            Role { name, instructions, model, agent: None, inbox, open_turn: None, is_parked: false, error: None };
+        let role = Role {
+            name,
+            instructions,
+            model,
+            follows_lead,
+            agent: None,
+            inbox,
+            open_turn: None,
+            is_parked: false,
+            error: None,
+        };
         let name = role.name.clone();
         self.roles.push(role);
         self.is_restructured = true;
@@ -195,14 +246,28 @@ impl Team {
         let (task, index) = (self.turns.len(), *self.names.get(name)?);
         let role = self.roles.get_mut(index)?;
         role.open_turn = Some(task);
-        let plan = TaskPlan { item: name.into(), model: Some(role.model.clone()), ..TaskPlan::default() };
-        let messages: Vec<usize> = if kind == TurnKind::Mail { role.inbox.drain(..).collect() } else { Vec::new() };
+        let plan = TaskPlan { item: name.into(), ..TaskPlan::default() };
+        let mut messages = Vec::new();
+        role.inbox.retain(|&message| {
+            let is_direct = self.messages.get(message).is_some_and(Message::is_direct);
+            let is_taken = kind == if is_direct { TurnKind::User } else { TurnKind::Mail };
+            messages.extend(is_taken.then_some(message));
+            !is_taken
+        });
         messages.iter().for_each(|&message| self.deliver(message, Delivery::Taken(task)));
         self.turns.push(Turn { role: index, kind, messages, reply: None });
         if let Some(chat) = self.chat.as_mut().filter(|_| kind == TurnKind::Chat) {
             chat.open_turn = Some(task);
+            self.deliver_to_group();
         }
         Some(plan)
+    }
+
+    /// What the user wrote to the group has reached a speaker or the lead.
+    fn deliver_to_group(&mut self) {
+        for message in self.chat.as_ref().map(|chat| chat.from_user.clone()).unwrap_or_default() {
+            self.deliver(message, Delivery::Read);
+        }
     }
 
     fn take_back(&mut self, task: usize) {
@@ -227,6 +292,8 @@ impl Team {
             }
         }
         self.chat.iter_mut().for_each(Chat::carry_open_turn);
+        self.questions.iter_mut().for_each(|asked| asked.is_cut_off = true);
+        self.pause = None;
     }
 
     fn deliver(&mut self, message: usize, delivery: Delivery) {
@@ -238,6 +305,11 @@ impl Team {
         let mut delivery = Delivery::Queued;
         match letter.to.as_str() {
             ORCHESTRATOR => self.unread.push_back(index),
+            HUMAN => delivery = Delivery::Read,
+            GROUP if letter.from == HUMAN => self.chat.iter_mut().for_each(|chat| {
+                chat.transcript.push(index);
+                chat.from_user.push(index);
+            }),
             GROUP => {
                 self.chat.iter_mut().for_each(|chat| chat.transcript.push(index));
                 delivery = Delivery::Read;
@@ -247,7 +319,7 @@ impl Team {
                 role.is_parked = false;
             }),
         }
-        let is_reply = [ORCHESTRATOR, GROUP].contains(&letter.to.as_str());
+        let is_reply = [ORCHESTRATOR, GROUP, HUMAN].contains(&letter.to.as_str());
         if let Some(turn) = turn.filter(|_| is_reply).and_then(|turn| self.turns.get_mut(turn)) {
             turn.reply = Some(index);
         }
@@ -268,12 +340,12 @@ impl Team {
         let (kind, has_written, is_repeat) = (turn.kind, sent.is_some(), sent == Some(ending.text.trim()));
         let role = self.roles.get_mut(turn.role)?;
         role.open_turn = None;
-        role.error = ending.cause.as_ref().filter(|cause| **cause != Cause::Blank).map(ToString::to_string);
+        role.error = ending.cause.as_ref().filter(|cause| **cause != Cause::Blank).cloned();
         let (name, error) = (role.name.clone(), role.error.clone());
         self.has_new_turns |= kind != TurnKind::Birth;
         self.is_restructured |= error.is_some();
         let is_completed = ending.outcome == Outcome::Completed;
-        let notice = |text| Some((Letter::new(SYSTEM, ORCHESTRATOR, text), MessageKind::Reply));
+        let notice = |text| Some((Letter::new(SYSTEM, ORCHESTRATOR, text), MessageKind::Notice));
         let words = |to, kind| Some((Letter::new(&name, to, ending.text.clone()), kind));
         let (letter, kind) = match (kind, error) {
             (TurnKind::Birth, _) => None,
@@ -281,6 +353,7 @@ impl Team {
                 self.chat.iter_mut().for_each(|chat| chat.turn_ended(task, &name, ending));
                 words(GROUP, MessageKind::Reply).filter(|_| is_completed)
             }
+            (TurnKind::User, _) => words(HUMAN, MessageKind::Reply).filter(|_| is_completed),
             (_, Some(error)) => notice(format!("{name} failed: {error}")),
             _ if is_repeat || ending.outcome == Outcome::Aborted => None,
             _ if is_completed => words(ORCHESTRATOR, if is_asked { MessageKind::Reply } else { MessageKind::Aside }),

@@ -1,4 +1,5 @@
-//! The team tools' arguments. The comments on `Command` are the descriptions that the model reads.
+//! The team tools' arguments. The comments on `Command` are the descriptions that the model reads. The
+//! parameters that the schema skips still work, for models that know them from other plugins.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -14,80 +15,84 @@ use crate::types::settings::Selection;
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, rename_all = "snake_case", rename_all_fields = "camelCase")]
 pub enum Command {
-    /// Add a long-lived role to a team, creating the team if need be. A role keeps its history and works only when it
-    /// gets a message. Use a team for work that needs back and forth. The same name again replaces the role. All team
-    /// tools take swarmId (default "default").
+    /// Add a role: a subagent that keeps its history and works when messaged. Use a team of roles for
+    /// back-and-forth work. Omit swarmId unless you run several teams.
     SwarmSpawn {
         role_name: String,
-        /// The role's standing instructions. It cannot see this conversation.
+        /// Its instructions. It cannot see this chat.
         system_prompt: Option<String>,
+        #[cfg_attr(feature = "schemars", schemars(with = "Option<String>"))]
         model: Option<RoleModel>,
     },
-    /// Send a message to a role, or from a role to "orchestrator". A reply reaches you by itself, so do not poll.
+    /// Message a role. Its reply comes later as a message (never poll), or with wait as the result.
     SwarmSendTo {
         to: String,
         content: String,
-        /// Relay it for this role.
+        #[cfg_attr(feature = "schemars", schemars(skip))]
         from: Option<String>,
-        /// The sender that the receiver sees, under the mixed topology.
+        #[cfg_attr(feature = "schemars", schemars(skip))]
         attribution: Option<Attribution>,
-        /// Wait for the reply and return it.
         #[serde(default)]
         wait: bool,
     },
-    /// Under parent-child (the default) roles write only to you; under peer and mixed, also to each other.
+    /// peer and mixed let roles message each other.
     SwarmSetTopology { mode: Topology },
-    /// List the team's roles with their status, and its open questions.
+    /// List roles and their status.
     SwarmListChildren {},
-    /// Stop the present turn of a role, or of all. The next message sets it going again.
+    /// Stop one role's turn, or all.
     SwarmInterrupt { role_name: Option<String> },
     /// End the team for good.
     SwarmTerminate {},
-    /// Mark a checkpoint. The team survives a restart even without one.
+    /// Mark the history. Saving is automatic.
     SwarmCheckpoint {},
-    /// Ask the user a question for the team, and wait for the answer.
+    /// Ask the user. The role routeTo gets the answer too.
     SwarmAskUser {
         question: String,
+        #[cfg_attr(feature = "schemars", schemars(skip))]
         header: Option<String>,
         #[serde(default)]
+        #[cfg_attr(feature = "schemars", schemars(with = "Vec<String>"))]
         options: Vec<Choice>,
-        /// A role that gets the answer as a message.
         route_to: Option<String>,
     },
-    /// Start a group chat of all roles. Advance it with swarm_next_turn.
+    /// Open a group chat of all roles. Then call swarm_next_turn.
     SwarmStartChat {
         topic: String,
-        /// auto: you name each speaker. manual: the user does.
+        /// auto: you pick. manual: the user.
         speaker_selection: Option<Selection>,
         max_turns: Option<Bounded<1, 100_000>>,
+        #[cfg_attr(feature = "schemars", schemars(skip))]
         max_rounds: Option<Bounded<1, 100_000>>,
-        /// A reply that holds this text ends the chat.
+        /// A reply with this text ends it.
         termination_message: Option<String>,
     },
-    /// Run the chat's next turns and return the replies.
-    SwarmNextTurn {
-        /// Needed under auto.
-        speaker: Option<String>,
-        turns: Option<Bounded<1, 100>>,
-    },
-    /// Set a variable that the whole team shares. Every chat turn shows it.
+    /// Run group chat turns (default 1) and return the replies. auto needs speaker.
+    SwarmNextTurn { speaker: Option<String>, turns: Option<Bounded<1, 100>> },
+    /// Set a variable shared by the team.
     SwarmSetContext {
         key: String,
         #[cfg_attr(feature = "schemars", schemars(with = "String"))]
         value: Value,
+        #[cfg_attr(feature = "schemars", schemars(skip))]
         by: Option<String>,
     },
-    /// Read one of the team's variables, or all.
+    /// Read one team variable, or all.
     SwarmGetContext { key: Option<String> },
-    /// Save a decision, finding or constraint in the team's memory.
+    /// Save a note in team memory.
     SwarmMemoryWrite {
         text: String,
         #[serde(default)]
+        #[cfg_attr(feature = "schemars", schemars(skip))]
         tags: Vec<String>,
+        #[cfg_attr(feature = "schemars", schemars(skip))]
         by: Option<String>,
     },
-    /// Search the team's memory by words.
-    SwarmMemoryQuery { query: String, limit: Option<Bounded<1, 10_000>> },
+    /// Search team memory by words.
+    SwarmMemoryQuery {
+        query: String,
+        #[cfg_attr(feature = "schemars", schemars(skip))]
+        limit: Option<Bounded<1, 10_000>>,
+    },
 }
 
 /// What a role gets: each tool, with the parameters that it is offered.
@@ -95,19 +100,17 @@ pub const ROLE_TOOLS: [(&str, &[&str]); 5] = [
     ("swarm_send_to", &["to", "content"]),
     ("swarm_set_context", &["key", "value"]),
     ("swarm_get_context", &["key"]),
-    ("swarm_memory_write", &["text", "tags"]),
-    ("swarm_memory_query", &["query", "limit"]),
+    ("swarm_memory_write", &["text"]),
+    ("swarm_memory_query", &["query"]),
 ];
 
 #[derive(Debug, Deserialize)]
-#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct RoleModel {
     pub provider: Option<String>,
     pub model: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
-#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Attribution {
     Orchestrator,

@@ -11,6 +11,9 @@ pub use batch::{again, continued, conversation, initial, packed};
 use crate::answer::Problem;
 use crate::journal::Cause;
 
+/// Follows what the user types in a worker's session.
+pub const STEERING_NOTE: &str = include_str!("../messages/steering.md").trim_ascii_end();
+pub const ANSWER_MARK: &str = "TASK ANSWER:";
 pub const FAILURE_INSTRUCTION: &str = include_str!("../messages/failure.md");
 
 /// What a worker is told whose answer has this problem.

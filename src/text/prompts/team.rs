@@ -25,6 +25,10 @@ pub fn turn(team: &Team, task: usize, has_history: bool, settings: &Settings) ->
     match turn.kind {
         TurnKind::Birth => return None,
         TurnKind::Chat => prompt += &chat_turn(team, team.chat.as_ref()?, role, settings),
+        TurnKind::User => {
+            prompt.extend(team.letters_of(turn).map(message));
+            prompt += include_str!("../messages/user-turn.md");
+        }
         TurnKind::Mail => {
             prompt.extend(team.letters_of(turn).map(message));
             let peers = team.names.keys().filter(|name| **name != role.name);

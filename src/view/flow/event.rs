@@ -5,10 +5,11 @@ use std::borrow::Cow;
 use serde::Serialize;
 use tsify::Tsify;
 
-use super::{CARD_HEIGHT, Event, Filter, Flow, MARK_HEIGHT};
+use super::{CARD_HEIGHT, Event, Filter, Flow, MARK_HEIGHT, Mark};
 use crate::journal::team::{Asked, Delivery, GROUP, HUMAN, Message, ORCHESTRATOR, SYSTEM, question_id};
 use crate::types::model::Usage;
 use crate::types::{Millis, shorten};
+use crate::view::Holder;
 use crate::view::answer::without_images;
 
 /// The lanes of the roles follow these two.
@@ -23,7 +24,7 @@ pub type Path = &'static str;
 pub struct EventView<'a> {
     pub id: String,
     pub at: Millis,
-    pub mark: Option<&'static str>,
+    pub mark: Option<&'a Mark>,
     pub from: &'a str,
     pub to: &'a str,
     pub relayed_as: Option<&'a str>,
@@ -35,6 +36,8 @@ pub struct EventView<'a> {
     pub usage: Option<Usage>,
     #[tsify(type = "string")]
     pub text: Cow<'a, str>,
+    /// Whether the text can be rendered as it is. One that may hold an image can only be shown as written.
+    pub is_markdown: bool,
     pub answer: Option<&'a str>,
     /// The session of the role that wrote it, or else of the one that got it.
     pub agent: Option<&'a str>,
@@ -57,9 +60,12 @@ impl<'a> Flow<'a> {
             }
             Event::Question(number) => {
                 view.id = question_id(*number);
-                view.ask(self.team.questions.get(*number)?);
+                view.ask(self.team.questions.get(*number)?, self.progress.holder);
             }
-            Event::Mark(name, about) => (view.mark, view.text, view.height) = (Some(*name), about.into(), MARK_HEIGHT),
+            Event::Mark(mark) => {
+                (view.mark, view.from, view.height) = (Some(&**mark), &*mark.role, MARK_HEIGHT);
+                (view.route, view.lane) = ("system", self.lane(&mark.role));
+            }
         }
         Some(view)
     }
@@ -71,7 +77,7 @@ impl<'a> Flow<'a> {
         view.route = match (letter.shown_sender(), view.to) {
             (_, GROUP) => "group",
             (SYSTEM, _) => "system",
-            (HUMAN, _) => "human",
+            (HUMAN, _) | (_, HUMAN) => "human",
             (ORCHESTRATOR, _) | (_, ORCHESTRATOR) => "parent",
             _ => "peer",
         };
@@ -90,18 +96,17 @@ impl<'a> Flow<'a> {
 }
 
 impl<'a> EventView<'a> {
-    fn ask(&mut self, Asked { question, resolution, .. }: &'a Asked) {
+    fn ask(&mut self, Asked { question, resolution, is_cut_off, .. }: &'a Asked, holder: Holder) {
         (self.from, self.to, self.route) = (ORCHESTRATOR, HUMAN, "human");
         (self.lane, self.arrow) = (HUMAN_LANE, Some((LEAD_LANE, HUMAN_LANE)));
         self.text = question.question.as_str().into();
         (self.status, self.answer) = match resolution {
-            None => ("open", None),
-            Some((_, None)) => ("cancelled", None),
+            None if !is_cut_off && holder != Holder::Nobody => ("open", None),
+            None | Some((_, None)) => ("cancelled", None),
             Some((_, answer)) => ("answered", answer.as_deref()),
         };
     }
 
-    /// A mark is from nobody and by no route, so any filter leaves it out.
     pub(super) fn passes(&self, Filter { lane, path, text }: &Filter) -> bool {
         (lane.is_empty() || self.from == lane || self.to == lane)
             && (path.is_empty() || self.route == path)
@@ -109,12 +114,12 @@ impl<'a> EventView<'a> {
     }
 
     pub(super) fn brief(mut self) -> Self {
-        self.text = shorten(self.text.trim_start_matches(['#', ' ', '\n']), 160).replace("**", "").into();
+        self.text = shorten(&self.text, 160).into();
         self
     }
 
-    pub(super) fn rendered(mut self) -> Self {
-        self.text = without_images(&self.text).into();
+    pub(super) fn whole(mut self) -> Self {
+        self.is_markdown = without_images(&self.text) == self.text;
         self
     }
 }

@@ -1,16 +1,17 @@
 //! A team's history as swimlanes. A new fact costs the same however long the history is, and so does drawing a screen.
 
 mod event;
-mod export;
+mod mark;
 mod overview;
 
 use std::cell::RefCell;
 
 pub use event::{EventView, Path};
+use mark::Mark;
 pub use overview::{Notes, Overview};
 
 use super::Progress;
-use crate::journal::team::{Team, TeamFact};
+use crate::journal::team::{MessageKind, Team, TeamFact};
 use crate::journal::{Entry, Fact, Run};
 use crate::types::Millis;
 
@@ -21,8 +22,7 @@ const MARK_HEIGHT: u32 = 30;
 enum Event {
     Message(usize),
     Question(usize),
-    /// Its name, and what it is about.
-    Mark(&'static str, String),
+    Mark(Box<Mark>),
 }
 
 /// An empty field lets everything through.
@@ -50,6 +50,8 @@ struct Layout {
 #[derive(Default)]
 pub(super) struct History {
     events: Vec<(Millis, Event)>,
+    /// How many of them are not marks.
+    cards: usize,
     tokens: Vec<u64>,
     layout: RefCell<Layout>,
 }
@@ -58,33 +60,31 @@ impl History {
     pub(super) fn apply(&mut self, run: &mut Run, entry: Entry) {
         let Some(team) = &run.team else { return };
         let (at, messages) = (entry.at, team.messages.len());
-        let mark = |name| Some(Event::Mark(name, String::new()));
-        let event = match &entry.fact {
-            Fact::Team(TeamFact::Asked(_)) => Some(Event::Question(team.questions.len())),
-            Fact::Team(TeamFact::ChatStarted(rules)) => Some(Event::Mark("chat_started", rules.topic.clone())),
-            Fact::Team(TeamFact::ChatEnded(_)) => mark("chat_ended"),
-            // Each spawn makes one, and a column of them says no more than the first.
-            Fact::Team(TeamFact::Checkpoint)
-                if matches!(self.events.last(), Some((_, Event::Mark("checkpoint", _)))) =>
-            {
-                None
-            }
-            Fact::Team(TeamFact::Checkpoint) => mark("checkpoint"),
-            Fact::Team(TeamFact::Resumed { .. }) => mark("resume"),
-            Fact::Team(TeamFact::Terminated) => mark("terminated"),
+        // Each spawn makes a checkpoint, and a column of them says no more than the first.
+        let is_checkpoint = |mark: &Mark| mark.name == "checkpoint";
+        let follows_one = matches!(self.events.last(), Some((_, Event::Mark(last))) if is_checkpoint(last));
+        if let Some(mark) = Mark::of(team, &entry.fact).filter(|mark| !(follows_one && is_checkpoint(mark))) {
+            self.events.push((at, Event::Mark(Box::new(mark))));
+        }
+        match &entry.fact {
+            Fact::Team(TeamFact::Asked(_)) => self.add_card(at, Event::Question(team.questions.len())),
             Fact::Spent { task, usage, .. } => {
                 self.tokens.resize(team.roles.len(), 0);
                 let spent = team.turns.get(*task).and_then(|turn| self.tokens.get_mut(turn.role));
                 spent.into_iter().for_each(|spent| *spent += usage.total());
-                None
             }
-            _ => None,
-        };
-        run.apply(entry);
-        let has_message = run.team.as_ref().is_some_and(|team| team.messages.len() > messages);
-        if let Some(event) = event.or(has_message.then_some(Event::Message(messages))) {
-            self.events.push((at, event));
+            _ => {}
         }
+        run.apply(entry);
+        let message = run.team.as_ref().and_then(|team| team.messages.get(messages));
+        if message.is_some_and(|message| message.kind != MessageKind::Notice) {
+            self.add_card(at, Event::Message(messages));
+        }
+    }
+
+    fn add_card(&mut self, at: Millis, event: Event) {
+        self.events.push((at, event));
+        self.cards += 1;
     }
 }
 
@@ -138,7 +138,13 @@ impl<'a> Flow<'a> {
         let layout = self.progress.history.layout.borrow();
         let place = layout.placed.partition_point(|(other, _)| *other < index);
         let &(_, top) = layout.placed.get(place).filter(|(found, _)| *found == index)?;
-        self.event(index, top).map(EventView::rendered)
+        self.event(index, top).map(EventView::whole)
+    }
+
+    /// All that the filter lets through, whole.
+    pub fn events(self) -> Vec<EventView<'a>> {
+        let layout = self.progress.history.layout.borrow();
+        layout.placed.iter().filter_map(|&(index, top)| self.event(index, top)).collect()
     }
 
     /// The card before or after this one. From none, it is the last or the first.

@@ -6,6 +6,7 @@ use tsify::Tsify;
 use super::Flow;
 use crate::engine::Activity;
 use crate::journal::team::{Topology, memory};
+use crate::journal::{Cause, Pause};
 use crate::types::Millis;
 use crate::view::Holder;
 
@@ -13,8 +14,14 @@ use crate::view::Holder;
 #[serde(rename_all = "camelCase")]
 pub struct Overview<'a> {
     pub name: &'a str,
-    #[tsify(type = "'working' | 'idle' | 'stored' | 'terminated'")]
+    #[tsify(type = "'working' | 'paused' | 'idle' | 'stored' | 'terminated'")]
     pub standing: &'static str,
+    #[tsify(type = "[Coded, string] | null")]
+    pub pause: Option<(&'a Pause, String)>,
+    /// It is stored with turns that were under way.
+    pub is_cut_off: bool,
+    /// Another process has it, so it can be watched but not controlled.
+    pub is_elsewhere: bool,
     #[tsify(type = "'parent-child' | 'peer' | 'mixed'")]
     pub topology: Topology,
     pub roles: Vec<RoleView<'a>>,
@@ -33,7 +40,15 @@ pub struct RoleView<'a> {
     pub name: &'a str,
     #[tsify(type = "'active' | 'waiting' | 'idle' | 'error' | 'completed'")]
     pub status: &'static str,
-    pub error: Option<&'a str>,
+    #[tsify(type = "[Coded, string] | null")]
+    pub error: Option<(&'a Cause, String)>,
+    #[tsify(type = "string | { tool: { name: string; subject: string } } | null")]
+    pub doing: Option<&'a Activity>,
+    /// The task of the turn that it is taking.
+    #[tsify(type = "number | null")]
+    pub turn: Option<usize>,
+    /// How many messages wait for it.
+    pub queued: usize,
     pub model: &'a str,
     pub tokens: u64,
     pub agent: Option<&'a str>,
@@ -57,14 +72,20 @@ impl<'a> Flow<'a> {
     pub fn overview(self) -> Overview<'a> {
         let Self { progress, team } = self;
         let layout = progress.history.layout.borrow();
+        let is_held = progress.holder != Holder::Nobody && !team.is_terminated;
+        let pause = team.pause.as_ref().filter(|_| !team.is_terminated);
         let mut roles = Vec::new();
         for &index in team.names.values() {
             let Some(role) = team.roles.get(index) else { continue };
             let doing = role.open_turn.and_then(|turn| progress.tracks.get(turn)?.doing.as_ref());
+            let doing = doing.map(|(activity, _)| activity);
             roles.push(RoleView {
                 name: &role.name,
-                status: Activity::role_status(team, role, doing.map(|(activity, _)| activity)),
-                error: role.error.as_deref(),
+                status: Activity::role_status(team, role, doing),
+                error: role.error.as_ref().map(|cause| (cause, cause.to_string())),
+                doing,
+                turn: role.open_turn.filter(|_| is_held),
+                queued: role.inbox.len(),
                 model: &role.model.model,
                 tokens: progress.history.tokens.get(index).copied().unwrap_or(0),
                 agent: role.agent.as_deref(),
@@ -75,15 +96,19 @@ impl<'a> Flow<'a> {
             standing: match progress.holder {
                 _ if team.is_terminated => "terminated",
                 Holder::Nobody => "stored",
+                _ if pause.is_some() => "paused",
                 _ if progress.is_live() => "working",
                 _ => "idle",
             },
+            pause: pause.map(|pause| (pause, pause.to_string())),
+            is_cut_off: progress.holder == Holder::Nobody && !team.is_terminated && !team.is_quiet(),
+            is_elsewhere: progress.holder == Holder::Elsewhere,
             topology: team.topology,
             roles,
             tokens: progress.run.usage.total(),
-            question: team.pending_questions().last().map(|(_, asked)| asked.question.question.as_str()),
+            question: team.open_question().filter(|_| is_held).map(|asked| asked.question.question.as_str()),
             visible: layout.cards,
-            total: team.messages.len() + team.questions.len(),
+            total: progress.history.cards,
             span: layout.span,
             height: layout.height,
         }

@@ -124,7 +124,13 @@ impl World {
                 } else {
                     String::new()
                 };
-                let end = WorkerEnd { stop_reason: stop_reason.into(), partial: answer.clone(), answer, failure };
+                let end = WorkerEnd {
+                    stop_reason: stop_reason.into(),
+                    partial: answer.clone(),
+                    answer,
+                    failure,
+                    was_steered: false,
+                };
                 self.tell(Event::AgentDisposed { agent: name });
                 self.tell(Event::WorkerEnded { worker, end });
             }

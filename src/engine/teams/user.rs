@@ -1,0 +1,37 @@
+//! What the user does to a team without its lead: write to a role, stop one, and resume after a pause.
+
+use super::TeamRuntime;
+use crate::engine::UserMessage;
+use crate::journal::team::{TeamFact, TurnKind};
+use crate::plan::Call;
+
+impl TeamRuntime<'_> {
+    /// The team may have ended while the message was on its way.
+    pub fn user_acted(&mut self, call: Call, message: Option<UserMessage>) {
+        if self.team().is_none_or(|team| team.is_terminated) {
+            return;
+        }
+        self.lift_pause(call);
+        if let Some(UserMessage { to, text }) = message {
+            self.record(TeamFact::UserWrote { to, content: text });
+        }
+    }
+
+    /// The role then takes what the user has written to it meanwhile, or else rests until its next message.
+    pub fn user_stopped(&mut self, task: usize) {
+        let is_stopping = self.workers.of_run(self.id).any(|(_, worker)| worker.task == task && worker.is_stopping());
+        let Some(team) = self.team().filter(|_| !is_stopping) else { return };
+        let Some(role) = team.role_of(task).filter(|role| role.open_turn == Some(task)) else { return };
+        let Some(turn) = team.turns.get(task) else { return };
+        let is_awaited = self.live.waits.iter().any(|wait| wait.awaits_reply_to(&turn.messages));
+        let is_news = turn.kind == TurnKind::Mail && !is_awaited;
+        let (name, rests) = (role.name.clone(), team.turn_due(role) != Some(TurnKind::User));
+        if is_news {
+            self.tell_lead(format!("The user stopped {name} before it replied. Do not restart that work unasked."));
+        }
+        if rests {
+            self.record(TeamFact::Parked { role: name });
+        }
+        self.workers.stop_task(self.cx, self.runs, self.id, task);
+    }
+}
