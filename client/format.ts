@@ -1,9 +1,12 @@
-import type { Coded, Usage } from '../generated/core.js'
+import type { Coded, Cost, Usage } from '../generated/core.js'
 import { isKey, type Translate } from './locale/index.ts'
 
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 })
 
 export const amount = (count: number) => compact.format(count)
+
+export const money = ({ amount, currency }: Cost) =>
+  `${amount.toLocaleString('en', amount < 1 ? { maximumSignificantDigits: 2 } : { minimumFractionDigits: 2, maximumFractionDigits: 2 })} ${currency}`
 
 export const usageText = (t: Translate, { input, cached, output }: Usage) =>
   t('usage', { input: amount(input), cached: amount(cached), output: amount(output) })

@@ -1,5 +1,6 @@
 // From a call to its digest: gathers what the core needs to know, locks the run, opens it and reports.
 
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import {
   BatchCall,
   type Call,
@@ -8,18 +9,20 @@ import {
   hostError,
   type Needs,
   type RunHandle,
-  requireConsent,
 } from '../generated/core.js'
 import { describeCall } from './dsh/calls.ts'
 import { askUser } from './dsh/questions.ts'
 import { workspaceOf } from './dsh/sessions.ts'
-import type { Agent, Context } from './dsh/types.ts'
+import type { Agent } from './dsh/types.ts'
 import { reserve } from './files/output-file.ts'
+import { readRows } from './files/tables.ts'
 import { Workspace } from './files/workspace.ts'
 import type { Owner } from './isolation.ts'
 import { type OnReport, report } from './report.ts'
 import { newRunId } from './store/store.ts'
 import type { Swarm } from './swarm.ts'
+
+const PLAN_LINES_PER_TURN = 8
 
 export interface Request {
   lead: Agent
@@ -48,22 +51,27 @@ export async function openBatch(swarm: Swarm, request: Request): Promise<Batch> 
   const { lead, callId, args, only, isJob = false, onReport, signal } = request
   const store = swarm.stores.of(workspaceOf(lead))
   const batch = core.ask(() => new BatchCall(args))
-  const needs = core.ask((engine) => batch.needs(engine))
-  await checkSchemas(needs.schemas)
-  const described = await describeCall(ctx, lead, callId, null, { ...needs, newRun: newRunId() })
-  const call = { ...described, only, isJob, ...(await readItems(ctx, request, needs)) }
-
-  if (needs.run) await swarm.stores.refuseIfElsewhere(store, needs.run)
-  let taken = needs.run && store.has(needs.run) ? store.take(needs.run) : undefined
+  const { run: runId, agents } = core.ask((engine) => batch.needs(engine))
+  if (runId) await swarm.stores.refuseIfElsewhere(store, runId)
+  let taken = runId && store.has(runId) ? store.take(runId) : undefined
   try {
     const resumed = taken && (await store.read(taken.id))
-    for await (const run of resumed ? [resumed] : store.withWorkers(needs.agents)) core.ask(() => batch.add(run))
+    for await (const run of resumed ? [resumed] : store.withWorkers(agents)) core.ask(() => batch.add(run))
+    const needs = core.ask((engine) => batch.needs(engine))
+    await checkSchemas(needs.schemas)
+    const described = await describeCall(ctx, lead, callId, null, { ...needs, newRun: newRunId() })
+    const call = { ...described, only, isJob, ...(await readItems(swarm, request, batch, needs)) }
     const { checks, output, inBackground } = core.ask((engine) => batch.plan(engine, call))
     taken ??= store.take(call.newRun)
     const held = taken
     for (const check of checks) {
       if (!('output' in check)) await pass(swarm, { lead, held }, signal, batch, check)
       else if (output) await reserve(core, new Workspace(ctx, lead), store, output, needs.file)
+    }
+    const nextLine = () => core.ask(() => batch.nextPlanLine())
+    for (let line = nextLine(), count = 1; line; line = nextLine(), count++) {
+      held.journal.append(line)
+      if (count % PLAN_LINES_PER_TURN === 0) await nextTurn()
     }
     const enter = (engine: Engine, handle: RunHandle) => engine.open(Date.now(), handle, batch, store.file(held.id))
     const digest = runs.open({ lead, store, held }, enter, signal).closed.then(async (crash) => {
@@ -94,7 +102,7 @@ async function pass(
     core.ask(() => batch.judgeBaseline(result))
   } else {
     const answer = await askUser(ctx, run.lead, check.consent.question, signal)
-    core.ask(() => requireConsent(check.consent.tasks, answer))
+    core.ask(() => batch.requireConsent(answer))
   }
 }
 
@@ -105,9 +113,21 @@ async function checkSchemas(schemas: Needs['schemas']) {
   }
 }
 
-async function readItems(ctx: Context, { lead, signal }: Request, needs: Needs): Promise<Partial<Call>> {
-  if (needs.file) return { itemsFile: await new Workspace(ctx, lead).readItems(needs.file, needs.maxBytes, signal) }
+async function readItems(
+  { ctx, core }: Swarm,
+  { lead, signal }: Request,
+  batch: BatchCall,
+  needs: Needs,
+): Promise<Partial<Call>> {
+  const { file: name, columns, maxItems } = needs
+  if (name) {
+    const file = await new Workspace(ctx, lead).readItems(name, needs.maxBytes, signal)
+    for (const piece of await readRows(core, { name, file, columns, maxItems }, signal)) {
+      core.ask(() => batch.addRows(piece))
+      await nextTurn()
+    }
+  }
   if (!needs.glob) return {}
   const { glob } = await import('./files/glob.ts')
-  return { globbed: await glob(new Workspace(ctx, lead), needs.glob, needs.maxFiles, signal) }
+  return { globbed: await glob(new Workspace(ctx, lead), needs.glob, maxItems + 1, signal) }
 }

@@ -4,7 +4,7 @@ import { type Files, type Output, outputLine, type Saved, type StoredRun } from 
 import type { Core } from './core.ts'
 import { describe } from './dsh/messages.ts'
 import type { Context } from './dsh/types.ts'
-import { gather, writeOutput } from './files/output-file.ts'
+import { gather, isRefused, writeOutput } from './files/output-file.ts'
 import { Workspace } from './files/workspace.ts'
 import type { ActiveRun } from './runs.ts'
 import { piecesOf } from './store/readers.ts'
@@ -13,11 +13,9 @@ export type OnReport = (run: StoredRun, files: Files) => void
 
 type Closed = Pick<ActiveRun, 'lead' | 'store' | 'held'> & { onReport?: OnReport }
 
-const saved = (writing: Promise<string>): Promise<Saved> =>
-  writing.then(
-    (at) => ({ at }),
-    (error) => ({ failed: describe(error) }),
-  )
+const failed = (error: unknown): Saved => ({ failed: describe(error) })
+
+const saved = (writing: Promise<string>) => writing.then((at): Saved => ({ at }), failed)
 
 /** It begins once the journal is on disk, so nothing is reported that could still be lost. */
 export async function report({ ctx, core }: { ctx: Context; core: Core }, closed: Closed, output: Output | undefined) {
@@ -32,23 +30,29 @@ export async function report({ ctx, core }: { ctx: Context; core: Core }, closed
     return run
   }
   const write = async (output: Output) => {
-    const { content, sha256 } = await gather(piecesOf(core, () => ended().outputFile(output.path)))
+    const workspace = new Workspace(ctx, lead)
+    const ofSample = core.ask(() => run.sampleOutput())
+    if (ofSample && (await isRefused(core, workspace, ofSample))) return undefined
+    const pieces = piecesOf(core, () => ended().outputFile(output.path))
+    const { content, sha256 } = await gather(output.path, pieces)
     // Journalled first, so that a crash cannot leave a file of ours that a resume takes for the user's.
     journal.append(core.ask(() => outputLine(Date.now(), sha256)))
-    return writeOutput(core, new Workspace(ctx, lead), output, content)
+    return writeOutput(core, workspace, ofSample ?? output, content)
   }
   const changed = core.ask(() => run.changedList())
   if (changed) await held.write('changed.txt', changed).catch(() => 'The journal has it.')
+  const results = core.ask(() => ended().resultsFile())
   const files = {
     results: journal.problem
       ? { failed: journal.problem }
       : await saved(
           held.write(
             'results.jsonl',
-            piecesOf(core, () => ended().resultsFile()),
+            piecesOf(core, () => results),
           ),
         ),
-    output: output && (await saved(write(output))),
+    counts: core.ask(() => results.counts()),
+    output: output && (await write(output).then((at) => (at === undefined ? undefined : { at }), failed)),
   }
   closed.onReport?.(ended(), files)
   return core.ask((engine) => ended().digest(engine, files))

@@ -47,7 +47,7 @@ build() {
   wasm-opt -Oz --skip-pass=reorder-functions --skip-pass=inlining-optimizing --skip-pass=merge-similar-functions \
     generated/core_bg.wasm -o lib/core.wasm
   # The build of yaml for node is CommonJS, which cannot require node's modules from inside an ES module.
-  esbuild pkg-js/{index,validator-thread}.ts --bundle --format=esm --platform=node --target=node22 --external:'@deepseek-ai/*' \
+  esbuild pkg-js/{index,validator-thread,table-thread}.ts --bundle --format=esm --platform=node --target=node22 --external:'@deepseek-ai/*' \
     --alias:yaml=./node_modules/yaml/browser/index.js --splitting --outdir=lib --metafile=generated/host.json --log-level=warning
   build_client
   node scripts/licences.mjs generated/{host,views}.json >lib/THIRD_PARTY_LICENSES.txt

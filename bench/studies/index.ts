@@ -9,8 +9,10 @@ import { graph, merges } from './landing.ts'
 import { projects, ready } from './projects.ts'
 import { llama, queue } from './queue.ts'
 import { answers, huge, scale } from './scale.ts'
+import { smallModel } from './small-model.ts'
 import { stages } from './stages.ts'
 import type { Finding, Study } from './study.ts'
+import { largeFile, largeTable, packing, table as plainTable } from './tables.ts'
 import { teams } from './teams.ts'
 import { worktrees } from './worktrees.ts'
 
@@ -21,6 +23,11 @@ export const studies = [
   answers,
   queue,
   llama,
+  plainTable,
+  packing,
+  largeTable,
+  largeFile,
+  smallModel,
   beside,
   teams,
   stages,

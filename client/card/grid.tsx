@@ -6,9 +6,23 @@ import { STATES, useCard } from './model.ts'
 const MOST_HEIGHT = 84
 const [LARGEST, SMALLEST] = [18, 3]
 
+const MOST_CELLS = 10_000
+/** Failed first, and completed last, as digits of `cells`. */
+const BY_URGENCY = [...'134250']
+
+/** One cell for every `step` tasks, in the most urgent state among them. */
+function condensed(cells: string, step: number) {
+  if (step <= 1) return cells
+  const cell = (tasks: string) => BY_URGENCY.find((state) => tasks.includes(state))
+  return Array.from({ length: Math.ceil(cells.length / step) }, (_, at) =>
+    cell(cells.slice(at * step, (at + 1) * step)),
+  ).join('')
+}
+
 export function Grid() {
-  const { t, summary, choices, choose, row } = useCard()
-  const { cells } = summary
+  const { t, summary, choices, choose, row, matching } = useCard()
+  const step = Math.ceil(summary.cells.length / MOST_CELLS)
+  const cells = useMemo(() => condensed(summary.cells, step), [summary.cells, step])
   const frame = useRef<HTMLDivElement>(null)
   const [width, setWidth] = useState(0)
   const [hovered, setHovered] = useState<number>()
@@ -30,9 +44,9 @@ export function Grid() {
 
   const taskAt = ({ currentTarget, clientX, clientY }: MouseEvent) => {
     const box = currentTarget.getBoundingClientRect()
-    const step = box.width / columns
-    const index = Math.floor((clientY - box.top) / step) * columns + Math.floor((clientX - box.left) / step)
-    return index >= 0 && index < cells.length ? index : undefined
+    const side = box.width / columns
+    const index = Math.floor((clientY - box.top) / side) * columns + Math.floor((clientX - box.left) / side)
+    return index >= 0 && index < cells.length ? matching(0)[index * step] : undefined
   }
   const reveal = (index?: number) =>
     index !== undefined && choose({ states: 0, text: '', isSteered: true, expanded: [index], target: { index } })

@@ -1,10 +1,11 @@
-import { duration, explain } from '../format.ts'
+import { amount, duration, explain, money } from '../format.ts'
 import { Notice } from '../parts.tsx'
 import { UndoRun } from './diff.tsx'
 import { useCard } from './model.ts'
 
 export function Notices({ problem, refusal }: { problem?: string; refusal?: string }) {
   const { t, summary, choices } = useCard()
+  const { projection } = summary
   return (
     <>
       {refusal && (
@@ -21,6 +22,16 @@ export function Notices({ problem, refusal }: { problem?: string; refusal?: stri
       {choices.savedJob && (
         <Notice tone="info" isAlert>
           {t('savedJob', { file: choices.savedJob.file })} <code>{choices.savedJob.command}</code>
+        </Notice>
+      )}
+      {projection && (
+        <Notice tone="info">
+          {t('projection', {
+            rest: projection.rest,
+            cost: projection.cost ? ` (≈ ${money(projection.cost)})` : '',
+            tokens: amount(projection.tokens),
+            thinking: projection.thinking,
+          })}
         </Notice>
       )}
       {summary.isElsewhere && <Notice tone="info">{t('elsewhere')}</Notice>}

@@ -23,7 +23,9 @@ export function Row({ index }: { index: number }) {
   const row = rowAt(index)
   const { state, usage } = row
   const isSynthesis = index === summary.synthesis
-  const [item, view] = isSynthesis ? [t('synthesis'), 'list'] : [row.item, listView]
+  const [item, view] = isSynthesis
+    ? [t('synthesis'), 'list']
+    : [row.element == null ? row.item : `${row.item} › ${row.element}`, listView]
   const isToggled = choices.expanded.includes(index)
   // A finished synthesis is what the run was for, so it starts open.
   const isExpanded = isToggled !== (isSynthesis && state === 'completed')

@@ -1,4 +1,4 @@
-import { amount, duration } from '../format.ts'
+import { amount, duration, money } from '../format.ts'
 import { Icon } from '../icons.tsx'
 import { Button, Heading, IconButton } from '../parts.tsx'
 import { countOf, isLive, STATES, useCard } from './model.ts'
@@ -74,7 +74,7 @@ function Actions() {
 
 export function Figures() {
   const { t, summary } = useCard()
-  const { usage, remaining, budget } = summary
+  const { usage, remaining, budget, cost } = summary
   const tokens = amount(usage.input + usage.output)
   const figures = [
     [t('elapsed'), duration(t, summary.elapsed)],
@@ -83,6 +83,7 @@ export function Figures() {
       : [t('output'), amount(usage.output)],
     [t('tokens'), budget ? `${tokens} / ${amount(budget)}` : tokens, t('usage', { ...usage })],
     [t('cached'), usage.input > 0 ? `${Math.round((100 * usage.cached) / usage.input)}%` : '–'],
+    ...(cost ? [[t('cost'), `≈ ${money(cost)}`, t('costHint')]] : []),
   ]
   return (
     <dl className="swarm-figures">

@@ -27,7 +27,7 @@ interface Schema {
   volatile?(): Schema
 }
 
-type Schemastery = Record<'boolean' | 'string' | 'natural', () => Schema> &
+type Schemastery = Record<'boolean' | 'string' | 'natural' | 'number', () => Schema> &
   Record<'union' | 'array' | 'object', (inner: unknown) => Schema>
 
 /** The host's own copy. Without it the settings still work, but cannot be changed while DSH runs. */
@@ -40,6 +40,7 @@ function convert(z: Schemastery, json: JsonSchema): Schema {
   if (json.type === 'object')
     return fields(z, json, (field, key) => (json.required?.includes(key) ? field.required() : field))
   if (json.type === 'integer') return z.natural().min(json.minimum).max(json.maximum)
+  if (json.type === 'number') return z.number()
   if (json.type === 'boolean') return z.boolean()
   return json.pattern ? z.string().pattern(new RegExp(json.pattern)) : z.string()
 }

@@ -180,6 +180,7 @@ export type WriteIntent = { kind: 'createIfAbsent' } | { kind: 'replaceIfVersion
 
 export interface FileSystem {
   resolve(path: string, options?: { cwd: string }): Promise<FileTarget>
+  processPath(target: FileTarget): string
   contains(folder: FileTarget, target: FileTarget): boolean
   stat(target: FileTarget): Promise<{ type: string; size?: number; version: string } | undefined>
   listDir(folder: FileTarget, signal: AbortSignal): Promise<{ name: string; type: string; target: FileTarget }[]>

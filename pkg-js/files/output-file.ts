@@ -1,8 +1,11 @@
-import { createHash } from 'node:crypto'
+import { createHash, randomUUID } from 'node:crypto'
+import { readFile, rename, rm, writeFile } from 'node:fs/promises'
+import { basename, dirname, join } from 'node:path'
 import { hostError, type Output, outputRefusal, type Place } from '../../generated/core.js'
 import type { Core } from '../core.ts'
-import type { WriteIntent } from '../dsh/types.ts'
+import type { FileTarget, WriteIntent } from '../dsh/types.ts'
 import type { Store } from '../store/store.ts'
+import { inThread, isWorkbook } from './tables.ts'
 import type { Workspace } from './workspace.ts'
 
 /** DSH writes a file from one string. */
@@ -10,7 +13,7 @@ const MOST_BYTES = 200_000_000
 
 const sha256 = (content: Uint8Array) => createHash('sha256').update(content).digest('hex')
 
-export async function gather(pieces: AsyncIterable<Uint8Array>) {
+export async function gather(path: string, pieces: AsyncIterable<Uint8Array>) {
   const [hash, decoder] = [createHash('sha256'), new TextDecoder('utf-8', { ignoreBOM: true })]
   let [content, bytes] = ['', 0]
   for await (const piece of pieces) {
@@ -19,7 +22,9 @@ export async function gather(pieces: AsyncIterable<Uint8Array>) {
     hash.update(piece)
     content += decoder.decode(piece)
   }
-  return { content, sha256: hash.digest('hex') }
+  if (!isWorkbook(path)) return { content, sha256: hash.digest('hex') }
+  const [workbook] = await inThread({ write: content })
+  return { content: workbook, sha256: sha256(workbook) }
 }
 
 async function look(workspace: Workspace, path: string) {
@@ -59,8 +64,38 @@ async function claim(core: Core, workspace: Workspace, output: Output) {
   return { target, intent }
 }
 
-export async function writeOutput(core: Core, workspace: Workspace, output: Output, content: string) {
+export async function isRefused(core: Core, workspace: Workspace, output: Output) {
+  const { place } = await look(workspace, output.path)
+  return place.isTaken && core.ask(() => outputRefusal(output, place)) !== undefined
+}
+
+export async function writeOutput(core: Core, workspace: Workspace, output: Output, content: string | Uint8Array) {
   const { target, intent } = await claim(core, workspace, output)
-  await workspace.fs.writeText(target, content, intent, undefined, workspace.policy)
+  if (typeof content === 'string') await workspace.fs.writeText(target, content, intent, undefined, workspace.policy)
+  else await writeBytes(workspace, target, content, () => claim(core, workspace, output))
   return target.displayPath
+}
+
+/**
+ * DSH writes only text. So it creates a draft beside the file, which its sandbox must allow, and only that very file is
+ * then filled with the bytes and renamed.
+ */
+async function writeBytes(
+  workspace: Workspace,
+  target: FileTarget,
+  bytes: Uint8Array,
+  recheck: () => Promise<unknown>,
+) {
+  const { fs, policy } = workspace
+  const [path, mark] = [fs.processPath(target), randomUUID()]
+  const draft = join(dirname(path), `.${basename(path)}.${mark.slice(0, 8)}.part`)
+  await fs.writeText(await workspace.resolve(draft), mark, { kind: 'createIfAbsent' }, undefined, policy)
+  try {
+    if ((await readFile(draft, 'utf8').catch(() => '')) !== mark) throw hostError('remoteFiles')
+    await writeFile(draft, bytes, { flag: 'r+' })
+    await recheck()
+    await rename(draft, path)
+  } finally {
+    await rm(draft, { force: true })
+  }
 }

@@ -1,5 +1,6 @@
 //! Judges a worker's last message: it is an answer, a failure, or a reason to ask again.
 
+mod echo;
 mod json;
 mod literal;
 mod markup;
@@ -9,7 +10,9 @@ mod reasoning;
 use serde_json::Value;
 
 use crate::journal::{Access, Cause, Run};
+use crate::plan::field;
 use crate::types::shorten;
+pub use echo::TEXT_BLANK;
 pub use reasoning::without_reasoning;
 
 const FAILURE_MARK: &str = "TASK FAILED";
@@ -18,6 +21,8 @@ const FAILURE_MARK: &str = "TASK FAILED";
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Expected<'a> {
     pub schema: Option<&'a Value>,
+    /// The path to an array that it must hold, for the next stage's `for_each`.
+    pub array: Option<&'a [String]>,
     pub has_tools: bool,
     /// Whether it was told how to report a failure. From any other worker those words are an answer.
     pub may_give_up: bool,
@@ -26,7 +31,12 @@ pub struct Expected<'a> {
 impl<'a> Expected<'a> {
     pub fn of(run: &'a Run, task: usize) -> Self {
         let has_tools = run.kind(task).is_some_and(|kind| kind.access != Access::None);
-        Self { schema: run.schema(task), has_tools, may_give_up: has_tools && run.team.is_none() }
+        Self {
+            schema: run.schema(task),
+            array: run.fan_out(task),
+            has_tools,
+            may_give_up: has_tools && run.team.is_none(),
+        }
     }
 }
 
@@ -77,7 +87,16 @@ pub fn judge(message: &str, expected: Expected) -> Judgement {
     }
     match expected.schema.map(|schema| json::only_value(&text, schema)) {
         None => Judgement::Answer(text),
-        Some(Ok(json)) => Judgement::Answer(json.into()),
+        Some(Ok(json)) if expected.schema.is_some_and(|schema| echo::is_echo(json, schema)) => {
+            Judgement::AskAgain(Problem::misfit("it repeats the schema or the form, and does not fill it in."))
+        }
+        Some(Ok(json)) => match expected.array.filter(|path| field::elements_at(json, path).is_none()) {
+            Some(path) => {
+                let why = format!("/{} must be an array, an empty one if there is nothing.", path.join("/"));
+                Judgement::AskAgain(Problem::misfit(&why))
+            }
+            None => Judgement::Answer(json.into()),
+        },
         Some(Err(why)) => Judgement::AskAgain(Problem::misfit(&why)),
     }
 }

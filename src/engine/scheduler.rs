@@ -33,6 +33,8 @@ pub fn starts_at_once(under_way: usize) -> usize {
 enum Wait {
     #[error("maxConcurrent workers are live")]
     MaxConcurrent,
+    #[error("maxAgents has no room for another element")]
+    MaxAgents,
     #[error("other workers are still starting")]
     Starts,
     #[error("the run is suspended")]
@@ -119,13 +121,17 @@ impl Scheduler {
     ) -> Option<(RunHandle, Line, Supply)> {
         runs.iter().find(|(_, run)| run.has_startable())?;
         let load = Load::new(cx.now, runs, workers);
-        let (mut candidates, mut notes) = (Vec::new(), Vec::new());
+        let (mut candidates, mut notes, mut full) = (Vec::new(), Vec::new(), Vec::new());
         for (id, run) in runs.iter() {
             for (line, queue) in run.startable() {
                 let route = &line.route;
                 let supply = load.supply(id, route, queue.len());
                 let has_room = route.as_ref().is_none_or(|route| requests.wants_worker(cx.now, id, route, supply));
-                let Some(wait) = self.wait(cx, runs, &load, (id, run), line, has_room) else {
+                let limit = queue.front().and_then(|&task| runs.limit_on_element(cx, id, task));
+                // The pause waits for the workers under way, whose agents it would otherwise stop half done.
+                full.extend(limit.filter(|_| workers.count(id) == 0).map(|limit| (id, limit)));
+                let wait = limit.map(|_| Wait::MaxAgents);
+                let Some(wait) = wait.or_else(|| self.wait(cx, runs, &load, (id, run), line, has_room)) else {
                     let rank = (Reverse(run.place().lineage.len()), workers.count(id), queue.front().copied());
                     candidates.push((rank, (id, line.clone(), supply)));
                     continue;
@@ -136,6 +142,10 @@ impl Scheduler {
                 let slots = run.limits().children.filter(|slots| *slots < cx.settings.live_limit(false));
                 notes.extend(slots.filter(|_| wait == Wait::HostSlot).map(|slots| (id, slots)));
             }
+        }
+        for (id, limit) in full.into_iter().filter(|(id, _)| candidates.iter().all(|(_, start)| start.0 != *id)) {
+            runs.stop(cx, id, &Status::Paused(Pause::Agents(limit)));
+            cx.request_poll();
         }
         for (id, slots) in notes {
             let note = format!(

@@ -3,10 +3,11 @@ use std::time::{Duration, UNIX_EPOCH};
 use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
-use super::Piece;
+use super::{Piece, Plan, TaskPlan};
 use crate::journal::team::TeamFact;
 use crate::types::Millis;
 use crate::types::model::{Model, Route, Usage};
+use crate::types::price::Price;
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub struct Entry {
@@ -30,6 +31,19 @@ pub enum Fact {
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         in_background: bool,
     },
+    /// A plan is being written. Its tasks follow, a few to a line, and it counts from `Planned` on.
+    Draft(Box<Plan>),
+    Tasks(Vec<TaskPlan>),
+    Planned,
+    /// The call has queued only `items` of its unfinished items, and leaves `rest`.
+    Sampled {
+        items: usize,
+        rest: usize,
+    },
+    /// The prices of its models from now on.
+    Priced(Vec<Price>),
+    /// What the next stage is to run for, in the answer whose `Ended` follows.
+    Elements(Vec<String>),
     /// The user holds the run, or lets it go on.
     Suspended(bool),
     Requeued {
@@ -334,6 +348,10 @@ pub enum Pause {
     Outage { route: Route, after: Millis, message: String },
     #[error("The budget of {0} tokens is spent.")]
     Budget(u64),
+    #[error("The sample is done.")]
+    Sample,
+    #[error("The elements of for_each have used up maxAgents ({0}).")]
+    Agents(usize),
     #[error("The run's journal could not be written: {0}")]
     Storage(String),
     #[error("Other subagents held all of DSH's slots (subagent.maxActiveSubagents) for too long.")]

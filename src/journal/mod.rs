@@ -18,7 +18,7 @@ pub use fact::{Cause, Edits, Ending, Entry, Fact, Outcome, Pause, Redo, Status};
 pub use plan::{Access, CONTINUE_PROMPT, CheckPlan, Kind, Piece, Plan, Predecessor, Stage, Synthesis, TaskPlan};
 pub use reader::{Reader, Unreadable, read};
 pub use retention::{Retention, retention};
-pub use run::{Counts, Opening, Run};
+pub use run::{Counts, Opening, Projection, Run};
 pub use synthesis::Rounds;
 pub use task::{Assignee, Phase, Task};
 pub use text::{File, LostText, Span, Text};

@@ -8,7 +8,7 @@ use crate::types::shorten;
 pub const CONTINUE_PROMPT: &str = "Your work on the task above was cut short. Check where you left off, finish the \
     task, and put your whole answer in your final message.";
 
-/// What a run is to do. Facts may add tasks to it; nothing else in it changes.
+/// What a run is to do. Facts may add tasks to it, or put another plan in its place.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub struct Plan {
     pub id: String,
@@ -68,6 +68,9 @@ pub struct Stage {
     /// A JSON Schema that its answers must fit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub schema: Option<Value>,
+    /// The path to an array in the answer of the stage before. This stage runs once for each of its elements.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub for_each: Option<Vec<String>>,
 }
 
 /// `kind` and `model` stand in for those of the first stage.
@@ -88,6 +91,12 @@ pub struct TaskPlan {
     /// The run's check, filled in for this item.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub check: Option<String>,
+    /// In a plan that takes the place of another: the task there whose work it keeps.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub keeps: Option<usize>,
+    /// For an element of `for_each` after the first: the task of its item.
+    #[serde(skip)]
+    pub origin: Option<usize>,
     /// For a task of the synthesis: what it merges.
     #[serde(skip)]
     pub merges: Vec<Piece>,

@@ -1,4 +1,7 @@
+mod elements;
 mod landing;
+mod planning;
+mod spending;
 
 use std::borrow::Cow;
 use std::rc::Rc;
@@ -12,12 +15,15 @@ use super::graph::{Graph, Need, NodeId, State};
 use super::needs::Needs;
 use super::text::Texts;
 use super::{
-    Assignee, Ending, Entry, Fact, File, Header, Kind, LostText, Outcome, Pause, Phase, Piece, Plan, Rounds, Span,
-    Stage, Status, Task, TaskPlan, Text, VERSION, line,
+    Assignee, Ending, Entry, Fact, File, Kind, LostText, Outcome, Pause, Phase, Piece, Plan, Rounds, Span, Stage,
+    Status, Task, TaskPlan, Text, line,
 };
 use crate::journal::team::Team;
 use crate::types::Millis;
 use crate::types::model::{Model, Usage};
+use planning::Unwritten;
+pub use spending::Projection;
+use spending::Spending;
 
 /// The fold of a journal: the one description of a run, live or stored.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,6 +42,8 @@ pub struct Run {
     pub output_file: Option<String>,
     /// The SHA-256 of each output file that the run has written, or was about to.
     pub outputs: Vec<String>,
+    /// Those of them that a sample wrote.
+    pub sample_outputs: Vec<String>,
     /// A change to any item's answer starts these afresh.
     pub rounds: Rounds,
     pub notes: Vec<String>,
@@ -45,6 +53,12 @@ pub struct Run {
     /// Time spent running, over all calls, up to the last fact.
     pub elapsed: Millis,
     pub updated: Millis,
+    spending: Spending,
+    /// What the latest `Elements` gave, until its answer has ended.
+    elements: Vec<String>,
+    /// A plan whose lines are still being read, and how much of the present one is still to be written.
+    draft: Option<Box<Plan>>,
+    unwritten: Unwritten,
     items: usize,
     graph: Graph,
     needs: Needs,
@@ -107,12 +121,17 @@ impl Run {
             budget: None,
             output_file: None,
             outputs: Vec::new(),
+            sample_outputs: Vec::new(),
             rounds: Rounds::default(),
             notes: Vec::new(),
             changed: IndexMap::new(),
             usage: Usage::default(),
             elapsed: 0,
             updated: 0,
+            spending: Spending::default(),
+            elements: Vec::new(),
+            draft: None,
+            unwritten: Unwritten::Nothing,
             texts: Texts::default(),
             journal_bytes: 0,
             journal_lines: 0,
@@ -122,13 +141,6 @@ impl Run {
     /// Gives the run the file from which it reads its long answers back.
     pub fn attach(&mut self, file: Rc<dyn File>) {
         self.texts.attach(file);
-    }
-
-    /// The journal's first line, for a run that has none yet.
-    pub fn begin_journal(&mut self) -> Option<String> {
-        let header = (self.journal_lines == 0).then(|| line(&Header { version: VERSION, plan: &self.plan }))?;
-        self.count_line(header.len());
-        Some(header)
     }
 
     /// Folds a new fact. Returns its line, and the tasks that it makes ready.
@@ -176,6 +188,8 @@ impl Run {
                 if !self.rounds.left_out.is_empty() {
                     self.rounds = Rounds::default();
                 }
+                // To retry some rows of a sample does not end it.
+                self.spending.sample.take_if(|_| only.is_none());
                 return self.rerun_unfinished(only);
             }
             Fact::Requeued { task } => return self.graph.rerun(self.node(task)),
@@ -209,7 +223,13 @@ impl Run {
                     self.assign(task, Assignee { agent, model, is_direct: true, shares_with, ..Assignee::default() });
                 }
             }
-            Fact::Spent { task, usage, tool_calls, .. } => self.spend(task, usage, tool_calls),
+            Fact::Spent { task, usage, took, tool_calls, .. } => self.spend(task, usage, took, tool_calls),
+            Fact::Priced(prices) => self.spending.prices = prices,
+            Fact::Sampled { items, rest } => self.begin_sample(items, rest),
+            Fact::Elements(elements) => self.elements = elements,
+            Fact::Draft(plan) => self.draft = Some(plan),
+            Fact::Tasks(tasks) => _ = self.draft.as_mut().map(|plan| plan.tasks.extend(tasks)),
+            Fact::Planned => _ = self.draft.take().map(|plan| self.adopt(*plan)),
             Fact::Said { .. } => {}
             Fact::Touched { task, path } => {
                 self.change(task, |task| task.touched.push(path.clone()));
@@ -222,7 +242,10 @@ impl Run {
                 return self.settle_landing(task);
             }
             Fact::Closed { status } => (self.status, self.is_suspended) = (status, false),
-            Fact::Output { sha256 } => self.outputs.push(sha256),
+            Fact::Output { sha256 } => {
+                self.sample_outputs.extend(self.is_sample().then(|| sha256.clone()));
+                self.outputs.push(sha256);
+            }
         }
         Vec::new()
     }
@@ -237,19 +260,6 @@ impl Run {
         let assignee = Assignee { session: self.session().into(), ..assignee };
         self.graph.start(self.node(task));
         self.change(task, |task| (task.assignee, task.ending) = (Some(assignee), None));
-    }
-
-    fn spend(&mut self, first: usize, usage: Usage, tool_calls: Option<u32>) {
-        self.usage += usage;
-        let others = self.tasks.get(first).and_then(|task| task.assignee.as_ref()).map(|it| it.shares_with.clone());
-        let others = others.unwrap_or_default();
-        for (place, &task) in [first].iter().chain(&others).enumerate() {
-            self.change(task, |task| {
-                task.usage += usage.share(place, others.len() + 1);
-                task.requests += 1;
-                task.tool_calls = tool_calls.map(|calls| calls + task.tool_calls.unwrap_or(0));
-            });
-        }
     }
 
     fn file_changed(&mut self, path: String, tasks: &[usize]) {
@@ -278,7 +288,7 @@ impl Run {
             if self.can_rerun(index) && only.as_ref().is_none_or(|only| only.binary_search(&index).is_ok()) {
                 self.graph.rerun(node);
                 // Half a synthesis is of no use once an item may answer anew.
-                if index < self.items && self.merged().is_none() {
+                if self.is_item(index) && self.merged().is_none() {
                     self.rounds = Rounds::default();
                 }
             } else if !self.graph.state(node).has_ended() {
@@ -292,17 +302,22 @@ impl Run {
         if let Some(team) = &mut self.team {
             team.turn_ended(at, index, &ending);
         }
+        let (is_item, fans_out) = (self.is_item(index), self.fan_out(index).is_some());
+        let elements = std::mem::take(&mut self.elements);
         let Some(task) = self.tasks.get_mut(index) else { return Vec::new() };
         let Ending { outcome, text, cause } = ending;
         let (text, is_completed) = (self.texts.keep(text, line), outcome == Outcome::Completed);
         // A turn is never taken again: its failure is a message to the lead, like its answer.
-        let ready = self.graph.end(task.node(), is_completed || self.team.is_some());
-        let is_item_answered = is_completed && index < self.items;
-        if is_item_answered && task.stage() + 1 < self.plan.stages.len() {
+        let mut ready = self.graph.end(task.node(), is_completed || self.team.is_some());
+        let is_item_answered = is_completed && is_item;
+        if is_item_answered && task.stage() + 1 < self.plan.stages.len() && !(fans_out && elements.is_empty()) {
             task.earlier.push(text);
             (task.assignee, task.ending) = (None, None);
         } else {
             task.ending = Some(Ending { outcome, text, cause });
+        }
+        if is_item_answered && fans_out {
+            ready = self.spread(index, elements, ready);
         }
         if is_item_answered {
             self.rounds = Rounds::default();
@@ -384,7 +399,7 @@ impl Run {
 
     /// Whether a retry or a resume runs this task: it is not done, and the run still has a use for it.
     pub fn can_rerun(&self, index: usize) -> bool {
-        let is_current = index < self.items || self.rounds.tasks().contains(&index);
+        let is_current = self.is_item(index) || self.rounds.tasks().contains(&index);
         is_current && self.graph.state(self.node(index)) != State::Done
     }
 
@@ -401,13 +416,14 @@ impl Run {
     }
 
     pub fn is_item(&self, index: usize) -> bool {
-        index < self.items
+        index < self.items || self.plan.tasks.get(index).is_some_and(|plan| plan.origin.is_some())
     }
 
-    /// The items, or a team's turns. The tasks of the synthesis are not among them.
+    /// The items, each followed by its further elements, or a team's turns. The synthesis is not among them.
     pub fn rows(&self) -> impl Iterator<Item = (usize, &TaskPlan, &Task)> {
-        let all = self.plan.tasks.iter().zip(&self.tasks).enumerate();
-        all.take(self.items).map(|(index, (plan, task))| (index, plan, task))
+        let items = self.tasks.iter().enumerate().take(self.items);
+        let indexes = items.flat_map(|(index, task)| (index..index + 1).chain(task.siblings.clone()));
+        indexes.filter_map(|index| self.row(index).map(|(plan, task)| (index, plan, task)))
     }
 
     pub fn row(&self, index: usize) -> Option<(&TaskPlan, &Task)> {
@@ -464,7 +480,7 @@ impl Run {
 
     pub fn schema(&self, index: usize) -> Option<&Value> {
         let inherited = || self.own(index)?.continues.as_ref()?.schema.as_ref();
-        self.stage(index).filter(|_| index < self.items)?.schema.as_ref().or_else(inherited)
+        self.stage(index).filter(|_| self.is_item(index))?.schema.as_ref().or_else(inherited)
     }
 
     /// `None` while the task is still to end.

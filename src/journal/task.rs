@@ -7,9 +7,13 @@ use crate::types::model::{Model, Usage};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Task {
     /// The node of its first stage. Those of the others follow it.
-    first_node: NodeId,
+    pub(super) first_node: NodeId,
     /// The answers of the stages that are behind it. `assignee` and `ending` are of the stage after these.
     pub earlier: Vec<Text>,
+    /// Its element, from the stage with `for_each` on. An item's task goes on with the first.
+    pub element: Option<String>,
+    /// The tasks of its item's other elements.
+    pub siblings: std::ops::Range<usize>,
     pub assignee: Option<Assignee>,
     /// How its latest worker ended. This outlasts the task being queued again.
     pub ending: Option<Ending<Text>>,

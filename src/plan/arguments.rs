@@ -3,7 +3,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tsify::Tsify;
 
-use super::CallError;
+use super::{CallError, job, template};
+use crate::journal::Run;
 use crate::plan::repair::{self, Parameters, Shape};
 use crate::types::bounded::{Bounded, UNBOUNDED};
 use crate::types::is_run_id;
@@ -24,7 +25,7 @@ pub struct Arguments {
     pub items: Vec<Item>,
     /// In place of items: the workspace files that match, such as src/**/*.rs. Respects .gitignore.
     pub items_glob: Option<String>,
-    /// In place of items: a text file (one item a line), CSV, TSV, JSON or JSON Lines. {{column}} names a column.
+    /// In place of items: a text file (one item a line), CSV, TSV, xlsx, JSON or JSON Lines. {{column}} names a column.
     pub items_file: Option<String>,
     /// coder (default): your tools. explore: read-only tools. plain: no tools, cheapest. fork: a coder that has this
     /// conversation's finished turns. Or another DSH subagent provider.
@@ -38,7 +39,7 @@ pub struct Arguments {
     /// A JSON Schema that each answer must fit. Workers retry until it does.
     #[cfg_attr(feature = "schemars", schemars(with = "Option<serde_json::Map<String, Value>>"))]
     pub output_schema: Option<Value>,
-    /// A .csv, .jsonl or .md file that gets one row per item. It is new, or an earlier run's.
+    /// A .csv, .xlsx, .jsonl or .md file that gets one row per item. It is new, or an earlier run's.
     pub output_file: Option<String>,
     /// Later stages for each item. {{result}} is its answer from the stage before; for one field of a JSON answer,
     /// write result.field in the braces.
@@ -67,13 +68,19 @@ pub struct Arguments {
     /// Maps the agent_id of an earlier worker to its next prompt. It goes on with its history.
     #[serde(default)]
     pub resume_agent_ids: IndexMap<String, String>,
-    /// The id of a run that stopped short. Keeps its completed tasks and runs the rest. Send no items with it.
+    /// A run id. Keeps its completed tasks and runs the rest. With items or a file, as its new input, it runs only the new
+    /// and changed ones.
     pub resume_run: Option<String>,
+    /// Run only this many items, then pause with the whole run's projected cost and time. Try 20 before a large run.
+    pub sample: Option<Bounded<1, 100_000>>,
     /// Pause the run once this call has used this many tokens, input plus output.
     pub budget_tokens: Option<Bounded<1, UNBOUNDED>>,
     /// Return at once. The result reaches you by itself when the run ends.
     #[serde(default)]
     pub run_in_background: bool,
+    /// Those of `given` that come from the resumed run, and not from this call.
+    #[serde(skip)]
+    inherited: Vec<String>,
     /// The arguments under their proper names.
     #[serde(skip)]
     pub given: serde_json::Map<String, Value>,
@@ -100,6 +107,8 @@ pub enum Isolation {
 #[serde(deny_unknown_fields)]
 pub struct LaterStage {
     pub prompt_template: String,
+    /// An array field of the answer before. The stage runs once per element, which is its {{result}}.
+    pub for_each: Option<String>,
     pub model: Option<String>,
     pub subagent_type: Option<String>,
     #[cfg_attr(feature = "schemars", schemars(with = "Option<serde_json::Map<String, Value>>"))]
@@ -151,8 +160,19 @@ const PARAMETERS: &Parameters = &[
     ("check", Shape::Prose),
     ("resume_agent_ids", Shape::Object),
     ("resume_run", Shape::Name),
+    ("sample", Shape::Number),
     ("budget_tokens", Shape::Number),
     ("run_in_background", Shape::Flag),
+];
+
+const INPUTS: [&str; 6] = ["items", "items_glob", "items_file", "angles", "tasks", "workers"];
+
+const STAGE_PARAMETERS: &Parameters = &[
+    ("prompt_template", Shape::Prose),
+    ("for_each", Shape::Name),
+    ("model", Shape::Name),
+    ("subagent_type", Shape::Name),
+    ("output_schema", Shape::Object),
 ];
 
 /// What the host must fetch before a call can be planned.
@@ -167,12 +187,14 @@ pub struct Needs {
     /// Names that may be subagent providers, for a host that cannot list them.
     pub providers: Vec<String>,
     pub catalog: bool,
-    /// The files that match, of which no more than `max_files` need be found.
+    /// The files that match. One more than `max_items` is enough.
     #[tsify(optional)]
     pub glob: Option<String>,
-    pub max_files: usize,
+    pub max_items: usize,
     #[tsify(optional)]
     pub file: Option<String>,
+    /// Those of the file that the template names.
+    pub columns: Vec<String>,
     pub max_bytes: usize,
     /// JSON Schemas to be checked: each one's parameter, and its text.
     pub schemas: Vec<(String, String)>,
@@ -189,7 +211,8 @@ impl Arguments {
         }
         if let Some(then) = given.get_mut("then") {
             let stages = if let Value::Array(stages) = then { std::mem::take(stages) } else { vec![then.take()] };
-            let stages = stages.into_iter().map(|stage| repair::repair(stage, PARAMETERS, notes).map(Value::Object));
+            let stages =
+                stages.into_iter().map(|stage| repair::repair(stage, STAGE_PARAMETERS, notes).map(Value::Object));
             *then = stages.collect::<Result<_, _>>()?;
         }
         if let Some(agents) = given.get_mut("resume_agent_ids") {
@@ -200,6 +223,31 @@ impl Arguments {
             Some(run) if !is_run_id(run) => Err(CallError::UnknownRun(run.clone())),
             _ => Ok(arguments),
         }
+    }
+
+    /// Whether the call gives items, in any way.
+    pub fn has_input(&self) -> bool {
+        INPUTS.iter().any(|name| self.given.contains_key(*name))
+    }
+
+    /// Whether the call itself gave this parameter.
+    pub fn names(&self, parameter: &str) -> bool {
+        self.given.contains_key(parameter) && !self.inherited.iter().any(|name| name == parameter)
+    }
+
+    /// For a new input to this run: takes the arguments that were left out from the run's.
+    pub fn inherit(&mut self, run: &Run) -> Result<(), CallError> {
+        if self.resume_run.is_none() || !self.has_input() {
+            return Ok(());
+        }
+        let mut all = job::parameters_of(run).unwrap_or_default();
+        all.retain(|name, _| !INPUTS.contains(&name.as_str()) && !self.given.contains_key(name));
+        // The run has these from its latest call.
+        all.retain(|name, _| name != "output_file" && name != "budget_tokens");
+        let inherited = all.keys().cloned().collect();
+        all.extend(self.given.clone());
+        *self = Self { inherited, ..Self::read(all.into(), &mut Vec::new())? };
+        Ok(())
     }
 
     pub fn max_items(&self, settings: &Settings) -> usize {
@@ -223,9 +271,10 @@ impl Arguments {
             catalog: named.any(Option::is_some)
                 || !settings.mappings().is_empty()
                 || self.synthesize.unwrap_or(settings.enable_synthesis),
-            glob: self.items_glob.clone().filter(|_| is_new),
-            max_files: self.max_items(settings) + 1,
-            file: self.items_file.clone().filter(|_| is_new),
+            glob: self.items_glob.clone(),
+            max_items: self.max_items(settings),
+            file: self.items_file.clone(),
+            columns: self.prompt_template.as_deref().map(template::columns).unwrap_or_default(),
             max_bytes: super::table::MAX_BYTES,
             schemas: schemas.filter_map(|(at, it)| Some((at + "output_schema", it.as_ref()?.to_string()))).collect(),
         }

@@ -2,7 +2,6 @@ use serde::Deserialize;
 use serde_json::Value;
 use tsify::Tsify;
 
-use super::table::ItemFile;
 use crate::types::Language;
 use crate::types::model::Model;
 
@@ -24,8 +23,6 @@ pub struct Call {
     /// What `items_glob` matched, sorted.
     #[serde(default)]
     pub globbed: Vec<String>,
-    #[serde(default)]
-    pub items_file: Option<ItemFile>,
     /// The id of the run, should this call make one.
     pub new_run: String,
     /// An ISO 8601 time.

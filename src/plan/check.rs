@@ -29,7 +29,7 @@ pub(super) fn add(plan: &mut Plan, arguments: &Arguments, stored: &Stored, call:
     };
     let is_powershell = call.shell.as_deref().ok_or(CallError::NoShell)? == "pwsh";
     let items: Vec<&str> = plan.tasks.iter().map(|task| task.item.as_str()).collect();
-    let sources = Sources { columns: &plan.columns, items: &items, previous: None };
+    let sources = Sources { columns: &plan.columns, items: &items, previous: None, for_each: None };
     let is_per_item = match template::check(given, sources, &mut Vec::new()) {
         Err(CallError::NoPlaceholder) => false,
         Err(CallError::UnknownColumn { name, known }) => return Err(CallError::CheckColumn { name, known }),

@@ -38,7 +38,7 @@ pub enum CallError {
     NoObjective,
     #[error("items_file {name} cannot be read: {problem}.")]
     File { name: String, problem: Problem },
-    #[error("output_file {0:?} must end in .csv, .jsonl or .md.")]
+    #[error("output_file {0:?} must end in .csv, .xlsx, .jsonl or .md.")]
     OutputFormat(String),
     #[error("isolation is not possible here: {0}. Leave it out, and give each worker files of its own.")]
     Isolation(String),
@@ -66,6 +66,15 @@ pub enum CallError {
     UnknownId { index: usize, name: String, known: String },
     #[error("The items wait for each other in a cycle: {0}. Remove one of these needs.")]
     Cycle(String),
+    #[error(
+        "for_each is {0:?}, but the output_schema of the stage before has no such array. Name a field that holds one, \
+         or add it there."
+    )]
+    NoArray(String),
+    #[error("Only one stage may have for_each. The stages after it go on for each element by themselves.")]
+    SecondForEach,
+    #[error("for_each cannot be used with items that have after. Send the stage with for_each in a call of its own.")]
+    ForEachAfter,
     #[error("then may hold at most {0} stages. Join some.")]
     TooManyStages(usize),
     #[error("items[{0}] is empty. Remove it or fill it in.")]
@@ -104,8 +113,17 @@ pub enum CallError {
     UnknownRun(String),
     #[error("The run {run} cannot be opened: {problem}.")]
     Unreadable { run: String, problem: Unreadable },
-    #[error("resume_run finishes an existing run, so it cannot take {0}. Send that in a call of its own.")]
+    #[error("resume_run cannot take resume_agent_ids. Send those in a call of their own.")]
+    ResumeBoth,
+    #[error("resume_run alone finishes a run as it was, so it cannot take {0}. To change the run, send its items too.")]
     ResumeRunWith(&'static str),
+    #[error("The new input has no items, so it would empty the run. Check it, or send resume_run alone.")]
+    EmptyInput,
+    #[error(
+        "Items of this run have made edits in worktrees, so a new input may only add items after them. Send the \
+         changed items in a call of their own."
+    )]
+    EditsMoved,
     #[error("Workers would be at depth {depth}, past the limit of {limit} ({setting}). Do this work yourself.")]
     TooDeep { depth: u32, limit: u32, setting: &'static str },
     #[error(

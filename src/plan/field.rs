@@ -19,6 +19,30 @@ pub fn steps(path: &str) -> Option<Vec<&str>> {
 
 /// As [`text_of`] gives it.
 pub fn text_at(json: &str, steps: &[&str]) -> Option<String> {
+    value_at(json, steps.iter().copied()).map(text_of)
+}
+
+/// Nothing unless an array is there.
+pub fn elements_at(json: &str, steps: &[String]) -> Option<Vec<String>> {
+    let array = value_at(json, steps.iter().map(String::as_str))?;
+    Some(serde_json::from_str::<Vec<&RawValue>>(array.get()).ok()?.into_iter().map(text_of).collect())
+}
+
+/// The path that `for_each` names: `findings`, also as `result.findings` or in braces. `result` is the whole answer,
+/// unless the schema has a field of that name. A stage that has no schema gets one that requires the array.
+pub(super) fn for_each(name: &str, schema: &mut Option<Value>) -> Option<Vec<String>> {
+    let dotted = format!(".{}", name.trim_matches(['{', '}', ' ']));
+    let mut path = steps(&dotted)?;
+    let has_result = schema.as_ref().is_some_and(|schema| schema.pointer("/properties/result").is_some());
+    if path.first() == Some(&"result") && !has_result {
+        path.remove(0);
+    }
+    let around = |inner, name: &&str| json!({ "type": "object", "properties": { *name: inner }, "required": [name] });
+    let schema = schema.get_or_insert_with(|| path.iter().rev().fold(json!({ "type": "array" }), around));
+    is_allowed(schema, &[path.as_slice(), &["0"]].concat()).then(|| path.into_iter().map(Into::into).collect())
+}
+
+fn value_at<'a, 'b>(json: &'a str, steps: impl Iterator<Item = &'b str>) -> Option<&'a RawValue> {
     let mut value: &RawValue = serde_json::from_str(json).ok()?;
     for step in steps {
         value = match members(value.get()) {
@@ -26,7 +50,7 @@ pub fn text_at(json: &str, steps: &[&str]) -> Option<String> {
             None => *serde_json::from_str::<Vec<&RawValue>>(value.get()).ok()?.get(step.parse::<usize>().ok()?)?,
         };
     }
-    Some(text_of(value))
+    Some(value)
 }
 
 /// The exact name wins over one that differs only in case or in how its words are joined.
@@ -49,8 +73,7 @@ fn allows(root: &Value, schema: &Value, steps: &[&str], fuel: &mut usize) -> boo
     if let Some(field) = properties.and_then(|fields| named(fields.iter().collect::<Vec<_>>().into_iter(), step)) {
         return allows(root, field, rest, fuel);
     }
-    let referred = schema.get("$ref").and_then(|it| root.pointer(it.as_str()?.strip_prefix('#')?));
-    let mut parts = ["allOf", "anyOf", "oneOf"].into_iter().flat_map(list).chain(referred).peekable();
+    let mut parts = ["allOf", "anyOf", "oneOf"].into_iter().flat_map(list).chain(referred(root, schema)).peekable();
     if parts.peek().is_some() {
         return parts.any(|part| allows(root, part, steps, fuel));
     } else if step.parse::<usize>().is_ok() && may_be("array") {
@@ -63,6 +86,15 @@ fn allows(root: &Value, schema: &Value, steps: &[&str], fuel: &mut usize) -> boo
         None => properties.is_none() || list("required").any(|name| name == step),
     };
     may_be("object") && is_open
+}
+
+/// The schema that this one refers to, or else itself.
+pub fn resolved<'a>(root: &'a Value, schema: &'a Value) -> &'a Value {
+    referred(root, schema).unwrap_or(schema)
+}
+
+fn referred<'a>(root: &'a Value, schema: &Value) -> Option<&'a Value> {
+    root.pointer(schema.get("$ref")?.as_str()?.strip_prefix('#')?)
 }
 
 /// The least that an answer must be for these paths to be filled from it.

@@ -29,6 +29,10 @@ pub enum HostError {
     TooLarge(String),
     #[error("it would be over the limit of {0} bytes. results_file has every answer.")]
     OutputTooLarge(usize),
+    #[error("the workspace is on another machine, where DSH can write only text. Name a .csv file.")]
+    RemoteFiles,
+    #[error("items_file {name} cannot be read as a workbook: {problem}. Save it again as .xlsx, or as CSV.")]
+    BadWorkbook { name: String, problem: String },
     #[error("isolation needs a git repository: {0}. Leave it out.")]
     NoRepository(String),
     #[error("This run has a check, and this session has no shell tool to run it with.")]

@@ -3,8 +3,8 @@
 use indexmap::IndexMap;
 
 use super::arguments::{Item, Mode};
-use super::table::{self, Table, Wanted};
-use super::{Arguments, Call, CallError, template};
+use super::table::Table;
+use super::{Arguments, Call, CallError};
 use crate::types::settings::Settings;
 use crate::types::{listed, shorten};
 
@@ -25,6 +25,7 @@ fn plain(items: impl IntoIterator<Item = String>) -> Vec<Item> {
 pub fn gather(
     arguments: &Arguments,
     call: &Call,
+    table: Option<Table>,
     settings: &Settings,
     notes: &mut Vec<String>,
 ) -> Result<Items, CallError> {
@@ -51,11 +52,7 @@ pub fn gather(
     };
     let mut found = Items { template, ..Items::default() };
     if let Some(name) = items_file {
-        let columns = arguments.prompt_template.as_deref().map(template::columns).unwrap_or_default();
-        let wanted = Wanted { columns: &columns, max_items: arguments.max_items(settings) };
-        let file = call.items_file.as_ref().ok_or(CallError::TooFewItems(0))?;
-        let table =
-            table::read(name, file, wanted).map_err(|problem| CallError::File { name: name.clone(), problem })?;
+        let table = table.ok_or(CallError::TooFewItems(0))?;
         notes.push(describe(name, &table));
         (found.list, found.columns) = (plain(table.items), table.columns);
     } else if let Some(glob) = items_glob {
@@ -76,14 +73,15 @@ pub fn gather(
 }
 
 /// Says how a file was understood, since its encoding and its header had to be guessed.
-fn describe(name: &str, Table { columns, items, skipped, encoding }: &Table) -> String {
+fn describe(name: &str, Table { columns, items, skipped, encoding, sheet }: &Table) -> String {
     let (count, names) = (items.len(), listed(columns.iter().map(|name| shorten(name, 120))));
     let plural = if count == 1 { "" } else { "s" };
     let titles =
         if *skipped > 0 { format!(" The {skipped} rows above its header were left out.") } else { String::new() };
+    let how = sheet.as_ref().map_or(format!(" as {encoding}"), |sheet| format!(", sheet {:?}", shorten(sheet, 60)));
     match columns.is_empty() {
-        true => format!("Read {count} item{plural} of {name} as {encoding}."),
-        false => format!("Read {count} row{plural} of {name} as {encoding}, with the columns {names}.{titles}"),
+        true => format!("Read {count} item{plural} of {name}{how}."),
+        false => format!("Read {count} row{plural} of {name}{how}, with the columns {names}.{titles}"),
     }
 }
 

@@ -89,9 +89,15 @@ pub fn arguments_of(run: &Run) -> Option<Map<String, Value>> {
     if plan.is_team || (run.rows().next().is_some() && run.rows().all(|(_, task, _)| task.continues.is_some())) {
         return None;
     }
-    let mut arguments = if plan.arguments.is_empty() { rebuilt(run)? } else { plan.arguments.clone() };
-    arguments.retain(|name, _| !NOT_SAVED.contains(&name.as_str()));
+    let mut arguments = parameters_of(run).filter(|_| !plan.arguments.is_empty() || plan.columns.is_empty())?;
     arguments.extend(run.output_file.as_ref().map(|file| ("output_file".into(), file.as_str().into())));
+    Some(arguments)
+}
+
+/// The run's arguments, without those that were for one call.
+pub(super) fn parameters_of(run: &Run) -> Option<Map<String, Value>> {
+    let mut arguments = if run.plan.arguments.is_empty() { rebuilt(run)? } else { run.plan.arguments.clone() };
+    arguments.retain(|name, _| !NOT_SAVED.contains(&name.as_str()));
     Some(arguments)
 }
 
@@ -120,7 +126,7 @@ fn rebuilt(run: &Run) -> Option<Map<String, Value>> {
         )
         .into(),
     };
-    let (first, later) = plan.stages.split_first().filter(|_| plan.columns.is_empty())?;
+    let (first, later) = plan.stages.split_first()?;
     let items = run.rows().filter(|(_, task, _)| task.continues.is_none()).map(|(_, task, _)| item(task));
     let mut arguments = present(json!({
         "description": plan.description,

@@ -10,6 +10,8 @@ pub enum Format {
     Csv,
     JsonLines,
     Markdown,
+    /// The core writes each row as a line of JSON, and the host makes the workbook.
+    Workbook,
 }
 
 impl Format {
@@ -18,6 +20,7 @@ impl Format {
             "csv" => Some(Self::Csv),
             "jsonl" => Some(Self::JsonLines),
             "md" => Some(Self::Markdown),
+            "xlsx" => Some(Self::Workbook),
             _ => None,
         }
     }
@@ -52,6 +55,12 @@ impl Output {
     pub fn of(run: &Run, path: String) -> Self {
         let is_the_jobs = run.plan.is_job && run.plan.arguments.get("output_file").is_some_and(|named| *named == path);
         Self { path, own: run.outputs.clone(), replaces_any: is_the_jobs && run.outputs.is_empty() }
+    }
+
+    /// A sample replaces only what a sample wrote.
+    pub fn of_sample(run: &Run) -> Option<Self> {
+        let path = run.output_file.clone().filter(|_| run.is_sample())?;
+        Some(Self { path, own: run.sample_outputs.clone(), replaces_any: false })
     }
 
     /// Why it may not be written there.

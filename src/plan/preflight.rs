@@ -4,13 +4,10 @@ use indexmap::IndexSet;
 use serde::Serialize;
 use tsify::Tsify;
 
-use super::{Call, CallError, Output, Prepared};
+use super::{Call, CallError, Output, Prepared, consent};
 use crate::edits::CheckResult;
+use crate::types::Question;
 use crate::types::settings::Settings;
-use crate::types::{Question, UserAnswer};
-
-const YES: &str = "Start";
-const NO: &str = "Do not start";
 
 #[derive(Debug, Serialize, Tsify)]
 #[serde(rename_all = "camelCase")]
@@ -33,8 +30,8 @@ pub enum Check {
     Commands(Vec<String>),
     /// This command is run on the files as they are. Answered by [`judge_baseline`].
     Baseline(String),
-    /// Answered by [`require_consent`].
-    Consent { question: Question, tasks: usize },
+    /// Answered by [`super::require_consent`].
+    Consent { question: Question },
 }
 
 pub fn preflight(prepared: &Prepared, call: &Call, settings: &Settings) -> Preflight {
@@ -52,15 +49,7 @@ pub fn preflight(prepared: &Prepared, call: &Call, settings: &Settings) -> Prefl
         let is_resume = !prepared.is_new || run.plan.tasks.iter().any(|task| task.continues.is_some());
         checks.extend((!check.is_per_item && !is_resume).then(|| Check::Baseline(check.command.clone())));
     }
-    let tasks = prepared.open_tasks().count();
-    if prepared.is_new && call.caller.depth == 0 && tasks > settings.confirm_above.count() {
-        let text = format!(
-            "Start {tasks} workers for “{}”? Each is a subagent that spends tokens of its own. {}",
-            run.plan.description,
-            prepared.budget.map_or("The run has no budget.".into(), |n| format!("The run pauses at {n} tokens.")),
-        );
-        checks.push(Check::Consent { question: Question::with_labels(text, [YES, NO]), tasks });
-    }
+    checks.extend(consent::question(prepared, call, settings).map(|question| Check::Consent { question }));
     Preflight { checks, output, in_background: prepared.in_background }
 }
 
@@ -78,15 +67,4 @@ pub fn judge_baseline(prepared: &mut Prepared, result: CheckResult) -> Result<()
         (CheckResult::Failed { report, .. }, _) => return Err(CallError::FailingCheck(report)),
     }
     Ok(())
-}
-
-/// A large run starts only on the user's yes, or where there is no user to ask.
-pub fn require_consent(tasks: usize, answer: UserAnswer) -> Result<(), CallError> {
-    let words = match answer {
-        UserAnswer::Nobody => return Ok(()),
-        UserAnswer::Given(choice) if choice == YES => return Ok(()),
-        UserAnswer::Given(words) if words != NO => format!(" They wrote: {words}"),
-        UserAnswer::Given(_) | UserAnswer::Cancelled => String::new(),
-    };
-    Err(CallError::Declined { tasks, words })
 }

@@ -1,12 +1,15 @@
+use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::items::{self, Items};
+use super::arguments::Item;
+use super::items;
 use super::models::Models;
 use super::template::Sources;
-use super::{Arguments, Call, CallError, Stored, kinds, resume, template};
+use super::{Arguments, Call, CallError, Stored, field, kinds, new_input, resume, template};
 use crate::journal::{Access, Kind, Plan, Run, Stage, Synthesis, TaskPlan};
 use crate::plan::Format;
 use crate::types::model::Model;
+use crate::types::price::Price;
 use crate::types::settings::Settings;
 use crate::types::shorten;
 
@@ -25,12 +28,49 @@ pub struct Prepared {
     pub output_file: Option<String>,
     pub notes: Vec<String>,
     pub only: Option<Vec<usize>>,
+    /// For a sample: how many unfinished items it leaves.
+    pub rest: Option<usize>,
+    /// The file or glob that gave the items of this call.
+    pub source: Option<String>,
     pub in_background: bool,
 }
 
 impl Prepared {
     pub fn open_tasks(&self) -> impl Iterator<Item = &TaskPlan> {
         self.run.rows().filter(|(_, _, task)| !task.is_completed()).map(|(_, plan, _)| plan)
+    }
+
+    /// The tasks that this call queues at once. Elements of `for_each` are left out, since they count as they start.
+    pub fn first_tasks(&self) -> impl Iterator<Item = usize> {
+        let is_chosen = |index: &usize| self.only.as_ref().is_none_or(|only| only.binary_search(index).is_ok());
+        let open = self.run.rows().filter(|(.., task)| !task.is_completed() && task.element.is_none());
+        open.map(|(index, ..)| index).filter(is_chosen)
+    }
+
+    /// Narrows the call to this many of its items, spread evenly. With no more items than that, it is no sample.
+    pub fn take_sample(&mut self, count: usize) {
+        let all = self.first_tasks().count();
+        let can_start = |index: &usize| self.run.needs(*index).iter().all(|need| self.run.has_landed(*need));
+        let open: Vec<usize> = self.first_tasks().filter(can_start).collect();
+        if count < all {
+            let count = count.min(open.len());
+            let middle = |part: usize| ((2 * part + 1) as u64 * open.len() as u64 / (2 * count) as u64) as usize;
+            self.only = Some((0..count).filter_map(|part| open.get(middle(part)).copied()).collect());
+            self.rest = Some(all - count);
+        }
+    }
+
+    /// Each model that the run may use, once.
+    pub fn models(&self) -> Vec<&Model> {
+        let plan = &self.run.plan;
+        let own = plan.stages.iter().flat_map(|it| &it.model).chain(plan.tasks.iter().flat_map(|it| &it.model));
+        let by_route: IndexMap<_, _> = [&self.model].into_iter().chain(own).map(|it| (it.route(), it)).collect();
+        by_route.into_values().collect()
+    }
+
+    pub fn prices(&self, settings: &Settings) -> Vec<Price> {
+        let models = self.models().into_iter().filter(|_| self.run.team.is_none());
+        models.filter_map(|model| Price::of(&settings.prices, model).cloned()).collect()
     }
 
     /// Every kind of worker that the run may yet start.
@@ -47,14 +87,25 @@ pub fn prepare(
     arguments: &Arguments,
     mut notes: Vec<String>,
     call: &Call,
-    stored: Stored,
+    mut stored: Stored,
     settings: &Settings,
 ) -> Result<Prepared, CallError> {
     let models =
         Models { named: arguments.model.as_deref(), effort: arguments.reasoning_effort.as_deref(), call, settings };
     let (run, model) = match &arguments.resume_run {
-        Some(id) => resume::run(id, stored.runs, arguments, &models, &mut notes)?,
-        None => new_run(&stored, arguments, &models, &mut notes)?,
+        Some(id) => {
+            let (mut run, model) = resume::run(id, &mut stored, arguments, &models)?;
+            if arguments.has_input() {
+                let (plan, _) = new_plan(&mut stored, arguments, &models, Some(model.clone()), &mut notes)?;
+                let named = (arguments.names("model") || arguments.names("reasoning_effort")).then_some(&model);
+                new_input::apply(&mut run, plan, named, &mut notes)?;
+            }
+            (run, model)
+        }
+        None => {
+            let (plan, model) = new_plan(&mut stored, arguments, &models, None, &mut notes)?;
+            (Run::new(plan), model)
+        }
     };
     let asked = arguments.budget_tokens.map(|tokens| tokens.0).or(run.budget);
     let budget = asked.into_iter().chain(settings.budget_tokens.map(|tokens| tokens.0)).min();
@@ -69,7 +120,14 @@ pub fn prepare(
     // A worker's batch must end within the worker's life, so only a lead's can go to the background. A job's
     // result would wake the lead's model there.
     let in_background = arguments.run_in_background && call.caller.depth == 0 && !call.is_job;
-    let prepared = Prepared { run, is_new, model, budget, output_file, notes, only: call.only.clone(), in_background };
+    let source = arguments.items_file.clone().or(arguments.items_glob.clone());
+    let mut only = call.only.clone();
+    only.iter_mut().for_each(|only| only.sort_unstable());
+    let mut prepared =
+        Prepared { run, is_new, model, budget, output_file, notes, only, rest: None, source, in_background };
+    if let Some(count) = arguments.sample {
+        prepared.take_sample(count.count());
+    }
     for kind in prepared.kinds() {
         budget.map_or(Ok(()), |_| require_countable(kind, call))?;
         require_in_process(kind, call, kind.access != Access::Full, "their tools cannot be restricted")?;
@@ -83,6 +141,8 @@ pub fn prepare(
 fn check_isolation(prepared: &Prepared, call: &Call) -> Result<(), CallError> {
     if call.caller.depth > 0 {
         return Err(CallError::Isolation("only the lead can ask for it".into()));
+    } else if prepared.run.has_for_each() {
+        return Err(CallError::Isolation("the elements of for_each would share their item's worktree".into()));
     } else if prepared.open_tasks().any(|task| task.continues.as_ref().is_some_and(|it| it.worktree.is_none())) {
         return Err(CallError::Isolation("a resumed worker that began in the shared tree stays there".into()));
     }
@@ -128,18 +188,20 @@ pub(super) fn blank(description: &str, first: Stage, call: &Call) -> Plan {
     }
 }
 
-fn new_run(
-    stored: &Stored,
+/// `model` is given for a run that has one already.
+fn new_plan(
+    stored: &mut Stored,
     arguments: &Arguments,
     models: &Models,
+    model: Option<Model>,
     notes: &mut Vec<String>,
-) -> Result<(Run, Model), CallError> {
+) -> Result<(Plan, Model), CallError> {
     let Models { call, settings, .. } = *models;
     let description = arguments.description.as_deref().ok_or(CallError::NoDescription)?;
-    let items = items::gather(arguments, call, settings, notes)?;
+    let items = items::gather(arguments, call, stored.table.take(), settings, notes)?;
     let (count, resumed, limit) = (items.list.len(), arguments.resume_agent_ids.len(), arguments.max_items(settings));
     let is_inline = arguments.items_file.is_none() && arguments.items_glob.is_none();
-    if is_inline && resumed == 0 && count < 2 {
+    if is_inline && resumed == 0 && count < 2 && model.is_none() {
         return Err(CallError::TooFewItems(count));
     } else if count + resumed > limit {
         return Err(CallError::TooManyAgents { tasks: count + resumed, limit, room: limit });
@@ -148,30 +210,32 @@ fn new_run(
     }
 
     let texts: Vec<&str> = items.list.iter().map(|it| it.item.as_str()).collect();
-    let mut check = |template: &str, previous: Option<&mut Option<Value>>| match count + resumed {
+    let mut check = |template: &str, previous: Option<&mut Option<Value>>, for_each: Option<&[String]>| match count
+        + resumed
+    {
         // An empty file may not even have columns.
         0 => Ok(()),
-        _ => template::check(template, Sources { columns: &items.columns, items: &texts, previous }, notes),
+        _ => template::check(template, Sources { columns: &items.columns, items: &texts, previous, for_each }, notes),
     };
     let template = arguments.prompt_template.as_deref().or(items.template);
     if count > 0 || !is_inline {
-        check(template.ok_or(CallError::NoTemplate)?, None)?;
+        check(template.ok_or(CallError::NoTemplate)?, None, None)?;
     }
     let kind = kinds::resolve(arguments.subagent_type.as_deref(), call, settings)?;
-    let model = models.choose(None, &kind)?;
+    let model = model.map_or_else(|| models.choose(None, &kind), Ok)?;
     let first = Stage {
         template: template.unwrap_or_default().into(),
         kind,
         model: None,
         schema: arguments.output_schema.clone(),
+        for_each: None,
     };
     let mut plan = blank(description, first.clone(), call);
     plan.tasks = resume::workers(stored, arguments, call)?;
-    plan.tasks.extend(tasks(&items, &first.kind, &model, models)?);
-    plan.tasks.iter_mut().for_each(|task| _ = task.kind.take_if(|own| *own == first.kind));
 
     for stage in &arguments.then {
-        check(&stage.prompt_template, plan.stages.last_mut().map(|before| &mut before.schema))?;
+        let for_each = stage.for_each.as_deref().map(|name| array_path(name, &mut plan.stages)).transpose()?;
+        check(&stage.prompt_template, plan.stages.last_mut().map(|before| &mut before.schema), for_each.as_deref())?;
         let kind = kinds::resolve(
             stage.subagent_type.as_ref().or(arguments.subagent_type.as_ref()).map(String::as_str),
             call,
@@ -183,6 +247,7 @@ fn new_run(
             kind,
             model,
             schema: stage.output_schema.clone(),
+            for_each,
         });
     }
     if arguments.synthesize.unwrap_or(settings.enable_synthesis) {
@@ -191,9 +256,14 @@ fn new_run(
         let piece = settings.worker_output_cap.count().min(load / 3);
         plan.synthesis = Some(Synthesis { kind: kinds::resolve(Some("plain"), call, settings)?, piece, load });
     }
+    plan.tasks.extend(tasks(&items.list, &first.kind, &model, models)?);
+    plan.tasks.iter_mut().for_each(|task| _ = task.kind.take_if(|own| *own == first.kind));
     (plan.objective, plan.follows_lead) = (arguments.objective.clone(), models.follows_lead(&first.kind));
     (plan.columns, plan.is_isolated) = (items.columns, arguments.isolation.is_some());
     super::after::link(&mut plan.tasks, &items.list)?;
+    if plan.stages.iter().any(|it| it.for_each.is_some()) && plan.tasks.iter().any(|task| !task.after.is_empty()) {
+        return Err(CallError::ForEachAfter);
+    }
     super::check::add(&mut plan, arguments, stored, call)?;
     plan.arguments = arguments.given.clone();
     plan.rows_per_request = arguments.rows_per_request.map(|rows| rows.count()).filter(|rows| *rows > 1);
@@ -201,12 +271,20 @@ fn new_run(
     if plan.rows_per_request.is_some() && !kinds.any(Kind::is_direct) {
         return Err(CallError::NothingToPack);
     }
-    Ok((Run::new(plan), model))
+    Ok((plan, model))
 }
 
-fn tasks(items: &Items, run_kind: &Kind, run_model: &Model, models: &Models) -> Result<Vec<TaskPlan>, CallError> {
+fn array_path(name: &str, before: &mut [Stage]) -> Result<Vec<String>, CallError> {
+    if before.iter().any(|stage| stage.for_each.is_some()) {
+        return Err(CallError::SecondForEach);
+    }
+    let path = before.last_mut().and_then(|stage| field::for_each(name, &mut stage.schema));
+    path.ok_or_else(|| CallError::NoArray(name.into()))
+}
+
+fn tasks(items: &[Item], run_kind: &Kind, run_model: &Model, models: &Models) -> Result<Vec<TaskPlan>, CallError> {
     let mut tasks = Vec::new();
-    for item in &items.list {
+    for item in items {
         let kind =
             item.r#type.as_deref().map(|name| kinds::resolve(Some(name), models.call, models.settings)).transpose()?;
         let is_like_the_run = kind.is_none() && item.model.is_none() && !tasks.is_empty();

@@ -1,38 +1,35 @@
 //! The two ways to go on with earlier work: a whole run, or chosen workers.
 
-use indexmap::IndexSet;
-
 use super::models::Models;
+use super::table::Table;
 use super::{Arguments, Call, CallError, kinds};
-use crate::journal::{LostText, Predecessor, Run, TaskPlan};
+use crate::journal::{LostText, Predecessor, Run, TaskPlan, Unreadable};
 use crate::types::model::Model;
 
 /// The stored runs that [`Arguments::needs`] asked for.
 pub struct Stored {
     pub runs: Vec<Run>,
+    /// What `items_file` holds.
+    pub table: Option<Table>,
     /// What a task's worker was told, which one that goes on from it may need to hear again.
     pub prompt_of: fn(&Run, usize) -> Result<String, LostText>,
 }
 
-pub fn run(
-    id: &str,
-    mut stored: Vec<Run>,
-    arguments: &Arguments,
-    models: &Models,
-    notes: &mut Vec<String>,
-) -> Result<(Run, Model), CallError> {
+pub fn run(id: &str, stored: &mut Stored, arguments: &Arguments, models: &Models) -> Result<(Run, Model), CallError> {
     if !arguments.resume_agent_ids.is_empty() {
-        return Err(CallError::ResumeRunWith("resume_agent_ids"));
+        return Err(CallError::ResumeBoth);
     }
-    let run = stored.pop().ok_or_else(|| CallError::UnknownRun(id.into()))?;
-    refuse_changes(arguments, &run)?;
-    if !arguments.items.is_empty() || arguments.items_glob.is_some() || arguments.items_file.is_some() {
-        notes.push("Ignored the items: the run keeps those that it began with.".into());
+    let run = stored.runs.pop().ok_or_else(|| CallError::UnknownRun(id.into()))?;
+    if run.openings.is_empty() && run.tasks.is_empty() {
+        return Err(CallError::Unreadable { run: id.into(), problem: Unreadable::Empty });
+    } else if !arguments.has_input() {
+        refuse_changes(arguments, &run)?;
     }
+    let (named, effort) = (arguments.names("model"), arguments.names("reasoning_effort"));
     let model = match &run.model {
-        Some(stored) if !run.plan.follows_lead && arguments.model.is_none() => match arguments.reasoning_effort {
-            Some(_) => models.on(stored.route())?,
-            None => stored.clone(),
+        Some(stored) if !run.plan.follows_lead && !named => match effort {
+            true => models.on(stored.route())?,
+            false => stored.clone(),
         },
         _ => models.choose(None, run.plan.kind().ok_or_else(|| CallError::UnknownRun(id.into()))?)?,
     };
@@ -42,16 +39,8 @@ pub fn run(
 /// Models often repeat the first call's arguments beside `resume_run`. That is harmless; a change would be dropped.
 fn refuse_changes(arguments: &Arguments, run: &Run) -> Result<(), CallError> {
     let plan = &run.plan;
-    let known: IndexSet<&String> = plan.tasks.iter().map(|task| &task.item).collect();
     let first = plan.stages.first();
     let changes = [
-        (
-            "new items",
-            [&arguments.items, &arguments.angles, &arguments.tasks]
-                .into_iter()
-                .flatten()
-                .any(|it| !known.contains(&it.item)),
-        ),
         ("another prompt_template", differs(arguments.prompt_template.as_ref(), first.map(|stage| &stage.template))),
         (
             "another subagent_type",
@@ -78,6 +67,10 @@ fn refuse_changes(arguments: &Arguments, run: &Run) -> Result<(), CallError> {
             arguments.check.is_some()
                 && arguments.check.as_deref() != plan.arguments.get("check").and_then(|it| it.as_str()),
         ),
+        (
+            "another rows_per_request",
+            arguments.rows_per_request.is_some_and(|it| it.count() != plan.rows_per_request.unwrap_or(1)),
+        ),
         ("isolation that it began without", arguments.isolation.is_some() && !plan.is_isolated),
         ("a synthesis that it began without", arguments.synthesize == Some(true) && plan.synthesis.is_none()),
     ];
@@ -93,7 +86,7 @@ fn differs<T: PartialEq>(given: Option<&T>, stored: Option<&T>) -> bool {
 
 /// A task for each of `resume_agent_ids`, with the item, kind and model that its worker had.
 pub fn workers(
-    Stored { runs, prompt_of }: &Stored,
+    Stored { runs, prompt_of, .. }: &Stored,
     arguments: &Arguments,
     call: &Call,
 ) -> Result<Vec<TaskPlan>, CallError> {

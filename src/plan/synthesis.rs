@@ -1,7 +1,7 @@
 //! Merges a run's answers into one, in as many rounds as their size needs. Every byte of every answer is passed on,
 //! unless the provider rejects it.
 
-use crate::journal::{Cause, Ending, Piece, Run, Synthesis, Text};
+use crate::journal::{Cause, Ending, Piece, Run, Synthesis, Task};
 
 /// The markup around a piece, in characters.
 const FRAME: usize = 120;
@@ -16,7 +16,7 @@ pub enum Next {
 pub fn next(run: &Run) -> Option<Next> {
     let synthesis = run.plan.synthesis.as_ref()?;
     let sources = run.rounds.latest.clone().unwrap_or_else(|| run.rows().map(|(index, ..)| index).collect());
-    let answers = sources.into_iter().filter_map(|index| Some((index, run.tasks.get(index)?.answer()?)));
+    let answers = sources.into_iter().filter_map(|index| Some((index, run.tasks.get(index)?)));
     let groups = pack(answers, synthesis);
     match &run.rounds.latest {
         Some(round) if groups.len() >= round.len() => Some(Next::Stuck),
@@ -37,13 +37,15 @@ pub fn split(run: &Run, task: usize, ending: &Ending) -> Option<Vec<Vec<Piece>>>
 }
 
 /// Cuts by size alone, so that no answer need be read. The prompt moves each cut to the start of a character.
-fn pack<'a>(answers: impl Iterator<Item = (usize, &'a Text)>, synthesis: &Synthesis) -> Vec<Vec<Piece>> {
+fn pack<'a>(answers: impl Iterator<Item = (usize, &'a Task)>, synthesis: &Synthesis) -> Vec<Vec<Piece>> {
     let (mut groups, mut group, mut used) = (Vec::new(), Vec::new(), 0);
-    for (task, text) in answers {
+    for (task, source) in answers {
+        let Some(text) = source.answer() else { continue };
+        let frame = FRAME + source.element.as_ref().map_or(0, |element| element.len().min(FRAME * 2));
         let count = text.chars().div_ceil(synthesis.piece.max(1));
         let cut = |part: usize| (text.bytes() as u64 * part as u64 / count as u64) as usize;
         for part in 0..count {
-            let size = text.chars().div_ceil(count) + FRAME;
+            let size = text.chars().div_ceil(count) + frame;
             if used + size > synthesis.load && !group.is_empty() {
                 groups.push(std::mem::take(&mut group));
                 used = 0;

@@ -75,11 +75,12 @@ pub(super) struct Sources<'a> {
     pub items: &'a [&'a str],
     /// The schema of the stage before, if there is such a stage.
     pub previous: Option<&'a mut Option<Value>>,
+    pub for_each: Option<&'a [String]>,
 }
 
 /// Refuses what cannot be filled. If a field of `{{result}}` is used and the stage before has no schema, it gets one.
 pub(super) fn check(template: &str, sources: Sources, notes: &mut Vec<String>) -> Result<(), CallError> {
-    let Sources { columns, items, previous } = sources;
+    let Sources { columns, items, previous, for_each } = sources;
     let known = names(columns, previous.is_some());
     let (mut is_used, mut result_paths) = (false, Vec::new());
     for braces in braces(template) {
@@ -87,6 +88,8 @@ pub(super) fn check(template: &str, sources: Sources, notes: &mut Vec<String>) -
         let refusal = match resolve(name, &known) {
             Some((_, steps)) if steps.is_empty() => None,
             Some((1, steps)) if let Some(schema) = &previous => {
+                let element = for_each.into_iter().flat_map(|path| path.iter().map(String::as_str).chain(["0"]));
+                let steps: Vec<&str> = element.chain(steps).collect();
                 let is_allowed = schema.as_ref().is_none_or(|schema| field::is_allowed(schema, &steps));
                 result_paths.push(steps);
                 (!is_allowed).then(|| CallError::UnknownField(name.trim().into()))

@@ -6,7 +6,7 @@ use std::fmt::Display;
 /// Escaped in any case, as is any name that starts with `swarm_`: nothing else is called so.
 const OWN_TAGS: [&str; 5] = ["agent_swarm_result", "agent_swarm_runs", "subagent", "resume_hint", "subagents"];
 /// Escaped only as we write them, so that `Vec<Run>` stays as it is.
-const COMMON_TAGS: [&str; 6] = ["summary", "run", "note", "omitted", "next_page", "synthesis"];
+const COMMON_TAGS: [&str; 8] = ["counts", "projection", "summary", "run", "note", "omitted", "next_page", "synthesis"];
 
 /// Whether `rest`, which follows a `<`, would make that one of our tags.
 pub fn opens_tag(rest: &str) -> bool {

@@ -6,6 +6,7 @@ mod ids;
 mod language;
 pub mod model;
 pub mod nesting;
+pub mod price;
 mod question;
 pub mod settings;
 mod text;
@@ -18,3 +19,6 @@ pub use text::{listed, shorten};
 /// A point in time or a duration, in milliseconds.
 #[tsify::declare]
 pub type Millis = u64;
+
+/// Opens the id of each call that a card makes in the lead's place.
+pub const CARD_CALL: &str = "gui-";

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::types::RESULTS_TOOL;
 use crate::types::bounded::{Bounded, UNBOUNDED};
+use crate::types::price::{Price, deepseek_list};
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -28,6 +29,7 @@ pub struct Settings {
     pub stall_timeout_ms: Bounded<1, UNBOUNDED>,
     pub outage_timeout_ms: Bounded<1, UNBOUNDED>,
     pub budget_tokens: Option<Bounded<1, UNBOUNDED>>,
+    pub prices: Vec<Price>,
     pub max_result_chars: Bounded<2_000, UNBOUNDED>,
     pub worker_output_cap: Bounded<200, UNBOUNDED>,
     pub default_workers: Bounded<2, 10_000>,
@@ -163,6 +165,7 @@ impl Default for Settings {
             stall_timeout_ms: Bounded(120_000),
             outage_timeout_ms: Bounded(600_000),
             budget_tokens: None,
+            prices: deepseek_list(),
             max_result_chars: Bounded(48_000),
             worker_output_cap: Bounded(6_000),
             default_workers: Bounded(4),
@@ -201,6 +204,9 @@ impl Settings {
         if settings.command_name.as_ref().is_some_and(|name| !is_name(name) || *name != name.to_lowercase()) {
             let accepted = "expected null, or a lower-case letter, then up to 63 of those, digits, _ or -";
             return Err(invalid("commandName", accepted));
+        }
+        if let Some(row) = settings.prices.iter().position(|price| !price.is_valid()) {
+            return Err(invalid(&format!("prices[{row}]"), "expected prices of 0 or more, for a million tokens"));
         }
         Ok(settings)
     }

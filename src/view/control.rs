@@ -7,9 +7,6 @@ use tsify::Tsify;
 use crate::engine::{Control, UserMessage};
 use crate::types::is_team_id;
 
-/// Opens the id of each call that a card makes in the lead's place.
-pub const CARD_CALL: &str = "gui-";
-
 #[derive(Debug, Deserialize, Tsify)]
 #[serde(rename_all = "camelCase")]
 pub enum Button {

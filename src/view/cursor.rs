@@ -76,6 +76,7 @@ impl Bound {
 #[derive(Clone, Default, PartialEq)]
 pub struct Present {
     pub holder: Holder,
+    /// In the order of the tasks.
     pub doing: Vec<(usize, Activity)>,
     pub bounds: Vec<Bound>,
 }
@@ -120,10 +121,10 @@ impl Cursor {
             return None;
         }
         let before = self.told.as_ref().map_or(&[][..], |told| &told.doing);
-        let gone = before.iter().filter(|(task, _)| present.doing.iter().all(|(other, _)| other != task));
+        let gone = before.iter().filter(|(task, _)| activity_in(&present.doing, *task).is_none());
         let mut doing = Vec::new();
         gone.for_each(|(task, _)| doing.push((*task, None)));
-        for (task, activity) in present.doing.iter().filter(|doing| !before.contains(doing)) {
+        for (task, activity) in present.doing.iter().filter(|(task, now)| activity_in(before, *task) != Some(now)) {
             doing.push((*task, Some(activity.clone())));
         }
         let frame = Frame {
@@ -142,6 +143,10 @@ impl Cursor {
         self.told = Some(present);
         Some(journal::line(&frame))
     }
+}
+
+fn activity_in(doing: &[(usize, Activity)], task: usize) -> Option<&Activity> {
+    doing.get(doing.binary_search_by_key(&task, |(task, _)| *task).ok()?).map(|(_, activity)| activity)
 }
 
 /// Clips whatever text is long, so that this needs no knowledge of the facts.

@@ -13,7 +13,7 @@ mod summary;
 
 pub use answer::{Answer, answer};
 pub use board::{Board, CardId, Need};
-pub use control::{Action, Button, CARD_CALL, action};
+pub use control::{Action, Button, action};
 pub use cursor::{Bound, Cursor, Frame, HEARTBEAT, HEARTBEAT_MS, Holder, Present};
 pub use flow::{EventView, Filter, Flow, Notes, Overview, Path};
 pub use key::{ANY_TIME, Key, Lookup, Outline};

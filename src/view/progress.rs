@@ -1,5 +1,7 @@
 //! One run in the browser: the journal's own fold, with the times and activities that only a viewer needs.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::Serialize;
 use tsify::Tsify;
 
@@ -43,7 +45,7 @@ pub struct Progress {
     pub(super) run: Run,
     pub(super) tracks: Vec<Track>,
     /// The tasks whose tracks say what a worker is doing.
-    busy: Vec<usize>,
+    busy: BTreeSet<usize>,
     pub(super) history: History,
     pub(super) holder: Holder,
     pub(super) bounds: Vec<Bound>,
@@ -58,7 +60,7 @@ impl Progress {
     pub(super) fn new(header: &str) -> Result<Self, String> {
         let run = journal::read(header.as_bytes()).map_err(|problem| problem.to_string())?;
         let (tracks, bounds) = (Vec::new(), Vec::new());
-        let (busy, history) = (Vec::new(), History::default());
+        let (busy, history) = (BTreeSet::new(), History::default());
         Ok(Self { run, tracks, busy, history, holder: Holder::Nobody, bounds, cursor: 0, pace: (0, 0), clocks: (0, 0) })
     }
 
@@ -71,19 +73,14 @@ impl Progress {
             self.apply(Entry { at: self.run.updated, fact: Fact::Closed { status: Status::Paused(Pause::Crashed) } });
         }
         let elapsed = self.elapsed(now);
-        let mut concerned = std::mem::take(&mut self.busy);
-        frame.doing.iter().for_each(|(task, _)| concerned.push(*task));
-        for index in concerned {
+        let news: BTreeMap<usize, Option<Activity>> = frame.doing.into_iter().collect();
+        let gone = self.busy.iter().filter(|task| frame.is_snapshot && !news.contains_key(task));
+        for (index, activity) in gone.map(|&task| (task, None)).collect::<Vec<_>>().into_iter().chain(news) {
             let Some(track) = self.tracks.get_mut(index) else { continue };
-            match frame.doing.iter().find(|(task, _)| *task == index) {
-                Some((_, Some(activity))) if track.doing.as_ref().is_some_and(|(old, _)| old == activity) => {}
-                Some((_, activity)) => track.doing = activity.clone().map(|activity| (activity, elapsed)),
-                None if frame.is_snapshot => track.doing = None,
-                None => {}
+            if track.doing.as_ref().map(|(old, _)| old) != activity.as_ref() {
+                track.doing = activity.map(|activity| (activity, elapsed));
             }
-            if track.doing.is_some() && !self.busy.contains(&index) {
-                self.busy.push(index);
-            }
+            _ = if track.doing.is_some() { self.busy.insert(index) } else { self.busy.remove(&index) };
         }
         Ok(())
     }
@@ -103,6 +100,7 @@ impl Progress {
                 self.tracks.iter_mut().for_each(|track| track.end(before, State::Aborted));
                 self.pace = (at, 0);
             }
+            Fact::Planned => self.tracks.fill(Track::default()),
             Fact::Closed { .. } => self.tracks.iter_mut().for_each(|track| track.end(at, State::Aborted)),
             Fact::Started { task, .. } => self.edit(task, |track| _ = track.started.get_or_insert(at)),
             Fact::Asked(tasks) => {

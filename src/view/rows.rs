@@ -13,10 +13,15 @@ use crate::text::report::{Fields, label};
 use crate::types::model::Usage;
 use crate::types::{Millis, shorten};
 
+/// The columns of the table come from the schema and from this many answers.
+const FIELD_ROWS: usize = 2_000;
+
 #[derive(Debug, Serialize, Tsify)]
 pub struct RowView<'a> {
     pub index: usize,
     pub item: String,
+    /// Under `for_each`.
+    pub element: Option<String>,
     pub state: State,
     #[tsify(type = "string | { tool: { name: string; subject: string } } | null")]
     pub doing: Option<&'a Activity>,
@@ -64,6 +69,7 @@ impl Progress {
             if (states == 0 || states >> self.state(row.index, row.task) as u8 & 1 == 1)
                 && (text.is_empty()
                     || has(&row.plan.item)
+                    || row.task.element.as_deref().is_some_and(has)
                     || has(&row.preview())
                     || row.task.files().iter().any(|it| has(it)))
             {
@@ -76,7 +82,13 @@ impl Progress {
     /// The columns of the table of structured answers.
     pub fn fields(&self) -> Vec<String> {
         let mut fields = Fields::of_schema(&self.run);
-        for answer in self.run.rows().filter_map(|(.., task)| task.answer()) {
+        for answer in self
+            .run
+            .rows()
+            .filter(|row| self.run.fan_out(row.0).is_none())
+            .filter_map(|(.., task)| task.answer())
+            .take(FIELD_ROWS)
+        {
             fields.add(answer.start());
         }
         fields.names()
@@ -105,6 +117,7 @@ impl Progress {
         Some(RowView {
             index,
             item: shorten(&label(&self.run.plan, plan), usize::MAX),
+            element: task.element.as_deref().map(|element| shorten(element, 160)),
             cells,
             stage: (self.run.plan.stages.len() > 1 && self.run.is_item(index)).then_some(task.stage() + 1),
             files: task.files(),

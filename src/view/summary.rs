@@ -4,12 +4,13 @@ use serde::Serialize;
 use tsify::Tsify;
 
 use super::meter::remaining;
-use super::{Bound, CARD_CALL, Holder, Progress, State};
-use crate::journal::{Pause, Status};
+use super::{Bound, Holder, Progress, State};
+use crate::journal::{Pause, Projection, Status};
 use crate::text::report::label;
 use crate::text::report::row::{overlaps, synthesis};
-use crate::types::Millis;
 use crate::types::model::Usage;
+use crate::types::price::Cost;
+use crate::types::{CARD_CALL, Millis};
 
 /// How a run stands, in one word. Only a run whose every task completed is `Completed`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Tsify)]
@@ -39,6 +40,8 @@ pub struct Summary<'a> {
     pub elapsed: Millis,
     pub remaining: Option<Millis>,
     pub usage: Usage,
+    pub cost: Option<&'a Cost>,
+    pub projection: Option<Projection>,
     pub budget: Option<u64>,
     pub bounds: Vec<Bound>,
     pub notes: &'a [String],
@@ -109,6 +112,8 @@ impl Progress {
             elapsed: self.elapsed(now),
             remaining: self.remaining(now).filter(|_| status == RunStatus::Running),
             usage: run.usage,
+            cost: run.cost(),
+            projection: run.projection(),
             budget: run.budget,
             bounds,
             notes: &run.notes,

@@ -1,5 +1,6 @@
 //! A `swarm_batch` call on its way in. It is parsed once and planned once.
 
+use js_sys::Uint8Array;
 use tsify::Ts;
 use wasm_bindgen::prelude::*;
 
@@ -8,7 +9,8 @@ use super::stored::StoredRun;
 use super::{from_js, typed};
 use crate::edits::CheckResult;
 use crate::journal::Run;
-use crate::plan::{self, Arguments, Call, HostError, Needs, Output, Place, Preflight, Prepared, Stored};
+use crate::plan::table::{self, ItemFile, Table, Wanted};
+use crate::plan::{self, Arguments, Call, CallError, HostError, Needs, Output, Place, Preflight, Prepared, Stored};
 use crate::text::{prompts, report};
 use crate::types::UserAnswer;
 
@@ -17,6 +19,7 @@ pub struct BatchCall {
     arguments: Arguments,
     notes: Vec<String>,
     stored: Vec<Run>,
+    table: Option<Table>,
     plan: Option<(Call, Prepared)>,
 }
 
@@ -25,16 +28,31 @@ impl BatchCall {
     #[wasm_bindgen(constructor)]
     pub fn new(#[wasm_bindgen(unchecked_param_type = "unknown")] arguments: JsValue) -> Result<BatchCall, JsError> {
         let mut notes = Vec::new();
-        Ok(Self { arguments: Arguments::read(from_js(arguments)?, &mut notes)?, notes, stored: Vec::new(), plan: None })
+        Ok(Self {
+            arguments: Arguments::read(from_js(arguments)?, &mut notes)?,
+            notes,
+            stored: Vec::new(),
+            table: None,
+            plan: None,
+        })
     }
 
     pub fn needs(&self, engine: &Engine) -> Result<Ts<Needs>, JsError> {
         typed(&self.arguments.needs(engine.settings()))
     }
 
-    /// Hands over a run that `needs` asked for.
+    /// Hands over a run that `needs` asked for. That may change what else it needs.
     pub fn add(&mut self, run: &StoredRun) -> Result<(), JsError> {
-        self.stored.push(run.with(Run::clone)?);
+        let run = run.with(Run::clone)?;
+        self.arguments.inherit(&run)?;
+        self.stored.push(run);
+        Ok(())
+    }
+
+    /// Hands over a piece that `readTable` gave.
+    #[wasm_bindgen(js_name = addRows)]
+    pub fn add_rows(&mut self, piece: &[u8]) -> Result<(), JsError> {
+        Table::append(&mut self.table, serde_json::from_slice(piece)?);
         Ok(())
     }
 
@@ -45,7 +63,7 @@ impl BatchCall {
             &self.arguments,
             notes,
             &call,
-            Stored { runs: stored, prompt_of: prompts::initial },
+            Stored { runs: stored, table: self.table.take(), prompt_of: prompts::initial },
             engine.settings(),
         )?;
         engine.inner.check_call(&call, &prepared)?;
@@ -60,14 +78,36 @@ impl BatchCall {
         Ok(plan::judge_baseline(prepared, result.to_rust()?)?)
     }
 
+    /// Throws unless the user agreed, to the run or to a sample of it.
+    #[wasm_bindgen(js_name = requireConsent)]
+    pub fn require_consent(&mut self, answer: Ts<UserAnswer>) -> Result<(), JsError> {
+        let answer = answer.to_rust()?;
+        Ok(self.plan.as_mut().map_or(Ok(()), |(_, prepared)| plan::require_consent(prepared, answer))?)
+    }
+
+    /// For the journal, before the run is opened. Nothing after the last.
+    #[wasm_bindgen(js_name = nextPlanLine)]
+    pub fn next_plan_line(&mut self) -> Option<String> {
+        self.plan.as_mut()?.1.run.next_plan_line()
+    }
+
     pub(super) fn into_plan(self) -> Result<(Call, Prepared), JsError> {
         self.plan.ok_or_else(|| JsError::new("The call was not planned."))
     }
 }
 
-#[wasm_bindgen(js_name = requireConsent)]
-pub fn require_consent(tasks: usize, answer: Ts<UserAnswer>) -> Result<(), JsError> {
-    Ok(plan::require_consent(tasks, answer.to_rust()?)?)
+/// The items of a file, in pieces. `sheet` names the sheet of a workbook that the file was made from.
+#[wasm_bindgen(js_name = readTable)]
+pub fn read_table(
+    name: String,
+    file: Ts<ItemFile>,
+    sheet: Option<String>,
+    columns: Vec<String>,
+    max_items: usize,
+) -> Result<Vec<Uint8Array>, JsError> {
+    let table = table::read(&name, &file.to_rust()?, Wanted { columns: &columns, max_items });
+    let table = Table { sheet, ..table.map_err(|problem| CallError::File { name, problem })? };
+    Ok(table.pieces().into_iter().map(|piece| crate::journal::line(&piece).as_bytes().into()).collect())
 }
 
 #[wasm_bindgen(js_name = outputRefusal)]

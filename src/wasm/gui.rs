@@ -83,7 +83,7 @@ pub fn action_of(
 
 #[wasm_bindgen(js_name = cardCall)]
 pub fn card_call(unique: &str) -> String {
-    format!("{}{unique}", view::CARD_CALL)
+    format!("{}{unique}", crate::types::CARD_CALL)
 }
 
 #[wasm_bindgen(js_name = cardNotice)]

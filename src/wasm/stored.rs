@@ -137,13 +137,19 @@ impl StoredRun {
 
     #[wasm_bindgen(js_name = resultsFile)]
     pub fn results_file(&self) -> Result<Export, JsError> {
-        Ok(Export { inner: self.with(|_| report::Export::results())?, run: self.clone() })
+        Ok(Export { inner: self.with(report::Export::results)?, run: self.clone() })
     }
 
     #[wasm_bindgen(js_name = outputFile)]
     pub fn output_file(&self, path: &str) -> Result<Export, JsError> {
         let format = Format::of(path).ok_or_else(|| CallError::OutputFormat(path.into()))?;
         Ok(Export { inner: self.with(|run| report::Export::output(run, format))?, run: self.clone() })
+    }
+
+    /// What it may write, if it is a sample that has an output file.
+    #[wasm_bindgen(js_name = sampleOutput)]
+    pub fn sample_output(&self) -> Result<Option<Ts<crate::plan::Output>>, JsError> {
+        self.with(crate::plan::Output::of_sample)?.as_ref().map(typed).transpose()
     }
 
     /// Every file of the shared tree that changed during the run, one a line.
@@ -168,6 +174,10 @@ pub struct Export {
 
 #[wasm_bindgen]
 impl Export {
+    pub fn counts(&self) -> Vec<String> {
+        self.inner.counts()
+    }
+
     /// Nothing after the last.
     #[wasm_bindgen(js_name = nextPiece)]
     pub fn next_piece(&mut self) -> Result<Option<Vec<u8>>, JsError> {

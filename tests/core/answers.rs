@@ -4,7 +4,7 @@ use serde_json::json;
 use swarm::answer::{Expected, Judgement, Problem, judge};
 use swarm::journal::Cause;
 
-const CODER: Expected = Expected { schema: None, has_tools: true, may_give_up: true };
+const CODER: Expected = Expected { array: None, schema: None, has_tools: true, may_give_up: true };
 const NEG: &str = r#"{"label":"neg"}"#;
 
 fn checked(message: &str) -> Judgement {
@@ -136,4 +136,14 @@ fn a_model_that_repeats_itself_is_judged_quickly() {
         checked(&piece.repeat(100_000));
     }
     assert!(start.elapsed() < Duration::from_secs(20));
+}
+
+#[test]
+fn a_copy_of_the_schema_or_of_the_form_is_no_answer() {
+    let schema = json!({ "type": "object", "properties": { "type": { "type": "string" } } });
+    let judged = |text: &str| judge(text, Expected { schema: Some(&schema), ..Expected::default() });
+    for copy in [&schema.to_string(), r#"{"type": "<text>"}"#, r#"{"type": "object", "properties": {"type": "bug"}}"#] {
+        assert!(matches!(judged(copy), Judgement::AskAgain(_)), "{copy}");
+    }
+    assert_eq!(judged(r#"{"type": "object"}"#), Judgement::Answer(r#"{"type": "object"}"#.into()));
 }

@@ -129,7 +129,7 @@ fn the_deepest_call_that_is_accepted_has_a_journal_that_can_be_read() {
         let schema = format!("{}{{}}{}", "{\"not\":".repeat(levels), "}".repeat(levels));
         prepare(&call(two(json!({ "output_schema": schema }))), &[], &Settings::default())
     };
-    swarm::journal::read(with(98).unwrap().run.begin_journal().unwrap().as_bytes()).unwrap();
+    swarm::journal::read(with(98).unwrap().run.next_plan_line().unwrap().as_bytes()).unwrap();
     [99, 5_000].iter().for_each(|&levels| assert!(with(levels).unwrap_err().to_string().contains("100 levels")));
 }
 
@@ -175,7 +175,10 @@ fn a_call_can_only_lower_the_budget() {
 
 #[test]
 fn a_large_run_starts_only_on_a_yes_or_without_a_user() {
-    let consent = |answer| require_consent(200, answer).map_err(|refusal| refusal.to_string());
+    let consent = |answer| {
+        require_consent(&mut prepared(two(json!({})), &Settings::default()), answer)
+            .map_err(|refusal| refusal.to_string())
+    };
     let given = |words: &str| consent(UserAnswer::Given(words.into()));
     assert_eq!([given("Start"), consent(UserAnswer::Nobody)], [Ok(()), Ok(())]);
     assert_eq!(given("Do not start"), consent(UserAnswer::Cancelled));

@@ -71,11 +71,11 @@ fn long_answers_stay_in_the_file_and_are_read_back_in_full() {
 
     let mut changed = run.clone();
     changed.attach(Rc::new(vec![b' '; file.len()]));
-    assert!(Export::results().next(&changed).unwrap_err().to_string().contains("could not be read back"));
+    assert!(Export::results(&changed).next(&changed).unwrap_err().to_string().contains("could not be read back"));
 }
 
 #[test]
-fn a_resumed_run_follows_the_leads_new_model_and_takes_no_new_work() {
+fn a_resumed_run_follows_the_leads_new_model_and_changes_only_with_a_new_input() {
     let resume = |arguments| {
         let mut call = call(arguments);
         call.caller.model.model = "pro".into();
@@ -83,6 +83,8 @@ fn a_resumed_run_follows_the_leads_new_model_and_takes_no_new_work() {
     };
     assert_eq!(resume(json!({ "resume_run": "run-3f9a61c2" })).unwrap().model.model, "pro");
     assert!(resume(json!({ "resume_run": "run-3f9a61c2", "items": ["a.rs", "b.rs"] })).is_ok());
-    let refusal = resume(json!({ "resume_run": "run-3f9a61c2", "items": ["z.rs"] })).unwrap_err();
-    assert!(refusal.to_string().contains("cannot take new items"));
+    let grown = resume(json!({ "resume_run": "run-3f9a61c2", "items": ["z.rs", "a.rs"] })).unwrap();
+    assert_eq!(grown.run.rows().map(|(.., task)| task.is_completed()).collect::<Vec<_>>(), [false, false, true]);
+    let refusal = resume(json!({ "resume_run": "run-3f9a61c2", "prompt_template": "Fix {{item}}" })).unwrap_err();
+    assert!(refusal.to_string().contains("cannot take another prompt_template"));
 }

@@ -10,7 +10,11 @@ use crate::runs::{answered, closed, failed};
 use crate::support::{names, settings};
 
 fn digest(run: &Run, settings: &Settings) -> String {
-    report::digest(run, &Files { results: Saved::At("/home/results.jsonl".into()), output: None }, settings)
+    report::digest(
+        run,
+        &Files { results: Saved::At("/home/results.jsonl".into()), output: None, counts: Vec::new() },
+        settings,
+    )
 }
 
 #[test]

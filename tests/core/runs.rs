@@ -50,7 +50,7 @@ pub fn unattended(journal: &[u8]) -> Run {
 }
 
 pub fn results(run: &Run) -> String {
-    text_of(Export::results(), run)
+    text_of(Export::results(run), run)
 }
 
 pub fn output(run: &Run, format: Format) -> String {

@@ -52,7 +52,7 @@ fn a_legacy_encoding_is_detected_and_named() {
         ("Général 好", UTF_8, "CN"),
     ] {
         let table = read(&encoding.encode(text).0, region).unwrap();
-        assert_eq!((table.items.join("\n").as_str(), table.encoding), (text, encoding.name()));
+        assert_eq!((table.items.join("\n").as_str(), table.encoding.as_str()), (text, encoding.name()));
     }
     let damaged = read(b"\xef\xbb\xbfa\nb\xe9\n", "US").unwrap_err().to_string();
     assert!(damaged.starts_with("it is UTF-8 text, but line 2 is not"), "{damaged}");

@@ -51,7 +51,7 @@ describe.each(hosts)('big jobs on DSH $version', (host) => {
         'src/gen/.gitignore': '*.rs\n!keep.rs\n',
         'utf16.csv': Buffer.from(`\ufeff${table}`, 'utf16le'),
         'gbk.csv': gbk,
-        'huge.txt': Buffer.alloc(20_000_001, 'a'),
+        'huge.txt': Buffer.alloc(100_000_001, 'a'),
       },
       script: lead(
         [

@@ -14,6 +14,7 @@ import {
   parseEnvelope,
   promptsOf,
   roleOf,
+  taskOf,
   together,
   toolResultsOf,
   web,

@@ -10,5 +10,6 @@ mod providers;
 mod scenarios;
 #[path = "../support/mod.rs"]
 mod support;
+mod tables;
 mod teams;
 mod world;

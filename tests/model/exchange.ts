@@ -59,6 +59,7 @@ export class Exchange {
     const { fault, durationMs = 0, firstTokenMs = durationMs / 10 } = answer
     const prefix = cache.lookUp(this.entry.request, this.entry.startedAt)
     const completion = complete(answer, prefix)
+    if (!this.entry.request.isStreamed) return this.#whole(completion, durationMs)
     const { content, end } = this.#protocol.write(completion, this.entry.request.model)
 
     this.entry.status = 200
@@ -82,6 +83,15 @@ export class Exchange {
     // Through a write's callback, so that the content leaves before the socket goes.
     if (fault === 'break') response.write('\n', () => response.destroy())
     else response.end(fault === 'malformed' ? 'data: {"broken\n\n' : end)
+  }
+
+  async #whole({ text, usage: { input, output } }: Completion, durationMs: number) {
+    if (!(await this.#openAt(durationMs))) return
+    this.#end('served')
+    const choices = [{ index: 0, finish_reason: 'stop', message: { role: 'assistant', content: text } }]
+    const usage = { prompt_tokens: input, completion_tokens: output, total_tokens: input + output }
+    this.#response.writeHead(200, { 'content-type': 'application/json' })
+    this.#response.end(JSON.stringify({ object: 'chat.completion', model: this.entry.request.model, choices, usage }))
   }
 
   get #open() {

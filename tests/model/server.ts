@@ -37,6 +37,7 @@ async function readRequest(incoming: IncomingMessage, protocol: Protocol): Promi
     tools: request.toolSpecs.map((tool) => tool.name),
     step: request.messages.filter((message) => message.role === 'assistant').length,
     bytes: Buffer.byteLength(raw),
+    isStreamed: body.stream !== false,
   }
 }
 

@@ -21,6 +21,8 @@ export interface Request {
   /** How many replies the history already holds. A request that is sent again has the same step. */
   step: number
   bytes: number
+  /** DSH always asks for a stream. A peer in the benchmark does not. */
+  isStreamed: boolean
 }
 
 export interface Usage {
@@ -101,7 +103,7 @@ export interface Completion {
 export interface Protocol {
   /** The event that reports an overload inside a stream. */
   overloaded: string
-  read(body: any): Omit<Request, 'agentId' | 'tools' | 'step' | 'bytes'>
+  read(body: any): Omit<Request, 'agentId' | 'tools' | 'step' | 'bytes' | 'isStreamed'>
   /** The server-sent events up to the last token, and those that end the stream. */
   write(completion: Completion, model: string): { content: string; end: string }
 }

@@ -52,7 +52,8 @@ pub fn names(count: usize) -> Value {
 /// Plans a call, given the journals that it asks for.
 pub fn prepare(call: &Call, journals: &[Vec<u8>], settings: &Settings) -> Result<Prepared, CallError> {
     let mut notes = Vec::new();
-    let arguments = Arguments::read(call.arguments.clone(), &mut notes)?;
-    let stored = journals.iter().filter_map(|journal| journal::read(journal).ok()).collect();
-    plan::prepare(&arguments, notes, call, Stored { runs: stored, prompt_of: prompts::initial }, settings)
+    let mut arguments = Arguments::read(call.arguments.clone(), &mut notes)?;
+    let stored: Vec<_> = journals.iter().filter_map(|journal| journal::read(journal).ok()).collect();
+    stored.iter().try_for_each(|run| arguments.inherit(run))?;
+    plan::prepare(&arguments, notes, call, Stored { runs: stored, table: None, prompt_of: prompts::initial }, settings)
 }

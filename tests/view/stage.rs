@@ -6,7 +6,7 @@ pub const RUN: &str = "run-0123456789";
 pub const CARD: u32 = 1;
 
 pub fn header(plan: journal::Plan) -> Vec<u8> {
-    journal::Run::new(plan).begin_journal().unwrap().into_bytes()
+    journal::Run::new(plan).next_plan_line().unwrap().into_bytes()
 }
 
 /// A live run, and a card that follows it.

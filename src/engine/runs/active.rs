@@ -27,6 +27,8 @@ pub(in crate::engine) struct ActiveRun {
     pub(super) stops: StopReasons,
     /// Each task that has shared a request, with its stage. If it is queued again there, it goes alone.
     pub(super) packed: IndexSet<(usize, usize)>,
+    /// The elements of `for_each` that are among `agents`.
+    pub(super) counted: IndexSet<usize>,
     /// When the journal was last synced.
     pub(super) synced: Millis,
     pub(super) first_answers: FirstAnswers,
@@ -117,7 +119,15 @@ impl ActiveRun {
     }
 
     pub(super) fn closing_status(&self) -> Status {
-        self.stops.closing_status(self.queue.lines().map(|(line, _)| line.route.as_ref()))
+        match self.stops.closing_status(self.queue.lines().map(|(line, _)| line.route.as_ref())) {
+            Status::Finished if self.state.is_sample() => Status::Paused(Pause::Sample),
+            status => status,
+        }
+    }
+
+    /// How many of these tasks are elements that start for the first time in this call.
+    pub(super) fn count_elements(&mut self, tasks: &[usize]) -> usize {
+        tasks.iter().filter(|&&task| self.state.is_at_elements(task) && self.counted.insert(task)).count()
     }
 
     pub(super) fn is_uninterrupted(&self) -> bool {

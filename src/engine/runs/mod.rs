@@ -17,7 +17,7 @@ use super::{Effect, RunHandle, WorkerId};
 use crate::journal::team::Team;
 use crate::journal::{Ending, Entry, Fact, Outcome, Pause, Run, Status};
 use crate::plan::synthesis::{self, Next};
-use crate::plan::{Call, Prepared};
+use crate::plan::{Call, Prepared, field};
 use crate::types::Millis;
 use crate::types::model::Route;
 use active::Place;
@@ -70,6 +70,13 @@ impl Runs {
         self.lineage(id).filter_map(|(id, run)| Some((id, run.budget()?)))
     }
 
+    /// Whether this task is an element of `for_each` for which `maxAgents` has no room, and if so that limit.
+    pub fn limit_on_element(&self, cx: &Context, id: RunHandle, task: usize) -> Option<usize> {
+        self.get(id).filter(|run| run.state.is_at_elements(task) && !run.counted.contains(&task))?;
+        let (_, outermost) = self.lineage(id).last()?;
+        Some(cx.settings.agent_limit(outermost.state.plan.is_all_direct())).filter(|limit| outermost.agents >= *limit)
+    }
+
     pub fn is_suspended(&self, id: RunHandle) -> bool {
         self.lineage(id).any(|(_, run)| run.state.is_suspended)
     }
@@ -92,13 +99,16 @@ impl Runs {
 /// The life of a run.
 impl Runs {
     pub fn open(&mut self, cx: &mut Context, id: RunHandle, call: Call, prepared: Prepared, parent: Option<Parent>) {
-        let Prepared { run: mut state, model, budget, output_file, notes, only, in_background, .. } = prepared;
+        let (prices, agents) = (prepared.prices(&cx.settings), prepared.first_tasks().count());
+        let Prepared { run: mut state, model, budget, output_file, notes, only, rest, in_background, .. } = prepared;
+        let sampled = rest.map(|rest| Fact::Sampled { items: agents, rest });
+        let priced = (prices != state.prices()).then_some(Fact::Priced(prices));
         // A batch's budget is for one call, and a team's for its whole life.
         let (tasks, spent) = match state.team {
             Some(_) => (0, state.usage.total()),
-            None => (state.tasks.len() - state.counts().completed, 0),
+            None => (agents, 0),
         };
-        if let Some(line) = state.begin_journal() {
+        while let Some(line) = state.next_plan_line() {
             cx.emit(Effect::Append { run: id, line, sync: false });
         }
         let outer = parent.and_then(|parent| self.get(parent.run?));
@@ -128,12 +138,16 @@ impl Runs {
             budget: budget.map(|limit| Budget::new(limit, spent)),
             stops,
             packed: Default::default(),
+            counted: Default::default(),
             synced: 0,
             first_answers,
         };
         self.active.insert(id, run);
         let (session, call) = (call.caller.session, call.caller.call_id);
         self.record(cx, id, Fact::Opened { session, call, model, budget, only, output_file, in_background });
+        for fact in priced.into_iter().chain(sampled) {
+            self.record(cx, id, fact);
+        }
         for text in notes {
             self.note(cx, id, text);
         }
@@ -230,6 +244,8 @@ impl Runs {
         if let Some(budget) = &mut run.budget {
             budget.worker_started(worker);
         }
+        let elements = run.count_elements(&tasks);
+        self.count_agents(id, elements);
         Some(tasks)
     }
 
@@ -257,6 +273,10 @@ impl Runs {
         }
         let pause = self.active.get_mut(&id).and_then(|run| run.first_answers.count(task, &ending));
         let split = self.state(id).and_then(|run| synthesis::split(run, task, &ending));
+        let path = self.state(id).and_then(|run| run.fan_out(task)).filter(|_| ending.outcome == Outcome::Completed);
+        if let Some(elements) = path.and_then(|path| field::elements_at(&ending.text, path)) {
+            self.record(cx, id, Fact::Elements(elements));
+        }
         self.record(cx, id, Fact::Ended { task, ending });
         if let Some(groups) = split {
             self.record(cx, id, Fact::SynthesisSplit { task, groups });

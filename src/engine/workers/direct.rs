@@ -24,9 +24,11 @@ impl Workers {
     }
 
     pub(super) fn correct_direct(&mut self, cx: &mut Context, runs: &mut Runs, id: WorkerId, problem: &Problem) {
+        let schema = self.with_run(runs, id).and_then(|(worker, run)| run.state().schema(worker.task));
+        let correction = prompts::direct_correction(problem, schema);
         self.change(cx, id, |worker| {
             let said = if worker.said.trim().is_empty() { "(no text)".into() } else { worker.said.clone() };
-            worker.direct.get_or_insert_default().turns.extend([said, prompts::direct_correction(problem)]);
+            worker.direct.get_or_insert_default().turns.extend([said, correction]);
         });
         self.request(cx, runs, id);
     }

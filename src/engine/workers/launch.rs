@@ -180,8 +180,12 @@ fn prompt_and_agent(
         Launch::New => (task_for(None)?, None),
         Launch::Continue(agent) => (task_for(Some(&agent))?, Some(agent)),
         Launch::Nudge(agent) => (Some(CONTINUE_PROMPT.into()), Some(agent)),
-        Launch::Correct(problem) if is_resumable => (Some(prompts::correction(&problem)), worker.agent.clone()),
-        Launch::Correct(problem) => (task_for(None)?.map(|task| prompts::again(&task, &worker.said, &problem)), None),
+        Launch::Correct(problem) if is_resumable => {
+            (Some(prompts::correction(&problem, run.schema(worker.task))), worker.agent.clone())
+        }
+        Launch::Correct(problem) => {
+            (task_for(None)?.map(|task| prompts::again(&task, &worker.said, &problem, run.schema(worker.task))), None)
+        }
     })
 }
 

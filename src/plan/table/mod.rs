@@ -7,7 +7,7 @@ mod json;
 pub use decode::decode;
 
 use indexmap::IndexMap;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tsify::Tsify;
 
@@ -15,7 +15,7 @@ use super::template;
 use crate::types::nesting::MAX_DEPTH;
 
 /// The largest `items_file`, in bytes.
-pub const MAX_BYTES: usize = 20_000_000;
+pub const MAX_BYTES: usize = 100_000_000;
 /// As many as a spreadsheet has.
 const MAX_COLUMNS: usize = 16_384;
 
@@ -44,18 +44,45 @@ impl Wanted<'_> {
 }
 
 /// Where there are columns, each item is a JSON object with those keys.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 pub struct Table {
     pub columns: Vec<String>,
     pub items: Vec<String>,
     /// Lines above the header.
     pub skipped: usize,
-    pub encoding: &'static str,
+    pub encoding: String,
+    /// Of a workbook.
+    pub sheet: Option<String>,
+}
+
+impl Table {
+    /// In pieces that are quick to take in, for [`Self::append`].
+    pub fn pieces(mut self) -> Vec<Self> {
+        const PIECE_BYTES: usize = 1_000_000;
+        let (items, mut bytes) = (std::mem::take(&mut self.items), 0);
+        let mut pieces = vec![self];
+        for item in items {
+            if bytes > PIECE_BYTES {
+                pieces.push(Self::default());
+                bytes = 0;
+            }
+            bytes += item.len() + 40;
+            pieces.last_mut().into_iter().zip([item]).for_each(|(piece, item)| piece.items.push(item));
+        }
+        pieces
+    }
+
+    pub fn append(table: &mut Option<Self>, piece: Self) {
+        match table {
+            Some(table) => table.items.extend(piece.items),
+            None => *table = Some(piece),
+        }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum Problem {
-    #[error("line {0} has a NUL byte, as a workbook or another binary file does. Save it as UTF-8 text, such as CSV")]
+    #[error("line {0} has a NUL byte, as a binary file does. Save it as .xlsx, or as UTF-8 text such as CSV")]
     Binary(usize),
     #[error("it is {encoding} text, but line {line} is not. Save the file as UTF-8")]
     Encoding { line: usize, encoding: &'static str },
@@ -96,7 +123,8 @@ pub fn read(name: &str, file: &ItemFile, wanted: Wanted) -> Result<Table, Proble
     let table = match name.rsplit_once('.').map(|(_, extension)| extension.to_lowercase()).as_deref() {
         Some("json") => json::read(text, false, wanted),
         Some("jsonl" | "ndjson") => json::read(text, true, wanted),
-        Some("csv" | "tsv") => delimited::read(text, wanted),
+        // The host hands over a workbook's sheet as CSV.
+        Some("csv" | "tsv" | "xlsx") => delimited::read(text, wanted),
         // Excel saves "Unicode Text" as a table named .txt.
         _ if !wanted.columns.is_empty() => delimited::read(text, wanted),
         _ => {
@@ -105,7 +133,7 @@ pub fn read(name: &str, file: &ItemFile, wanted: Wanted) -> Result<Table, Proble
             wanted.check_count(items.len()).map(|()| Table { items, ..Table::default() })
         }
     };
-    Ok(Table { encoding, ..table? })
+    Ok(Table { encoding: encoding.into(), ..table? })
 }
 
 /// A file pasted from a chat keeps its code fence. The fence's first line stays, empty, so that line numbers hold.

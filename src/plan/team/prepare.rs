@@ -22,7 +22,7 @@ pub fn prepare_team(
         if !kinds::provider_named(&kind.provider, call)?.resumable {
             return Err(CallError::OutOfProcess { provider: kind.provider, what: "they cannot be roles" });
         }
-        let stage = Stage { template: String::new(), kind, model: None, schema: None };
+        let stage = Stage { template: String::new(), kind, model: None, schema: None, for_each: None };
         Run::new(Plan { is_team: true, ..prepare::blank(swarm_id, stage, call) })
     };
     Ok(Prepared {
@@ -33,6 +33,8 @@ pub fn prepare_team(
         output_file: None,
         notes: Vec::new(),
         only: None,
+        rest: None,
+        source: None,
         in_background: false,
     })
 }

@@ -1,8 +1,8 @@
 //! What a batch's worker is told. Whatever all workers share comes first, where the provider can cache it.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{correction, edits, synthesis};
+use super::{Form, correction, edits, synthesis};
 use crate::answer::{Problem, pack};
 use crate::journal::{LostText, Run};
 use crate::plan::template;
@@ -50,11 +50,8 @@ pub fn packed(run: &Run, tasks: &[usize]) -> Result<String, LostText> {
         impossible!("a prompt was wanted for a pack without a stage");
         return Ok(String::new());
     };
-    let each = match run.schema(first) {
-        Some(schema) => format!("Each answer is a JSON value that fits this JSON Schema:\n{schema}"),
-        None => "Each answer is a JSON string.".into(),
-    };
-    let task = without_row_tags(&format!("{}The task:\n{}\n\n{each}", objective(run), stage.template));
+    let form = Form::of(run.schema(first).unwrap_or(&json!({ "type": "string" })));
+    let task = without_row_tags(&format!("{}{}The task:\n{}", form.rules, objective(run), stage.template));
     let mut prompt = format!("{}\n{task}\n\n", include_str!("../messages/packed.md"));
     for (place, &index) in tasks.iter().enumerate() {
         let text = match template::used(&stage.template, &values(run, index)?).as_slice() {
@@ -63,8 +60,9 @@ pub fn packed(run: &Run, tasks: &[usize]) -> Result<String, LostText> {
         };
         prompt += &format!("<row id=\"{}\">{}</row>\n", pack::id(place), without_row_tags(&text));
     }
-    let (count, id) = (tasks.len(), pack::id(0));
-    Ok(prompt + &format!("\nReply with one JSON object from each of the {count} ids to its answer: {{\"{id}\": …, …}}"))
+    let (count, first, second, each) = (tasks.len(), pack::id(0), pack::id(1), without_row_tags(&form.outline));
+    let all = format!("{{\"{first}\": {each}, \"{second}\": ..., ...}}");
+    Ok(prompt + &format!("\nAnswer with one JSON object alone, from each of the {count} ids to its answer:\n{all}"))
 }
 
 fn without_row_tags(text: &str) -> String {
@@ -77,7 +75,10 @@ fn objective(run: &Run) -> String {
 
 fn values(run: &Run, index: usize) -> Result<Vec<(&str, String)>, LostText> {
     let Some((plan, task)) = run.row(index) else { return Ok(Vec::new()) };
-    let result = task.earlier.last().map(|answer| run.load(answer)).transpose()?;
+    let result = match task.element.as_deref().filter(|_| run.is_at_elements(index)) {
+        Some(element) => Some(element.into()),
+        None => task.earlier.last().map(|answer| run.load(answer)).transpose()?,
+    };
     Ok(template::values(&run.plan.columns, &plan.item, result.as_deref()))
 }
 
@@ -95,15 +96,10 @@ pub fn continued(run: &Run, index: usize, agent: &str) -> Result<String, LostTex
 }
 
 /// A correction for a worker that cannot be continued, so that a new one must be told everything.
-pub fn again(task: &str, answer: &str, problem: &Problem) -> String {
-    format!("{task}\n\nYou answered:\n{answer}\n\n{}", correction(problem))
+pub fn again(task: &str, answer: &str, problem: &Problem, schema: Option<&Value>) -> String {
+    format!("{task}\n\nYou answered:\n{answer}\n\n{}", correction(problem, schema))
 }
 
 fn with_schema(schema: Option<&Value>, task: &str) -> String {
-    match schema {
-        Some(schema) => format!(
-            "Your final message must be one JSON value that fits this JSON Schema, and nothing else:\n{schema}\n\n{task}"
-        ),
-        None => task.into(),
-    }
+    schema.map(Form::of).map_or(task.into(), |form| format!("{}{task}\n\n{}", form.rules, form.request()))
 }

@@ -29,7 +29,8 @@ pub fn prompt(run: &Run, index: usize, merges: &[Piece], synthesis: &Synthesis) 
     }
     for pieces in merges.chunk_by(|a, b| a.task == b.task) {
         let source = pieces.first().and_then(|piece| run.row(piece.task));
-        let Some((source, answer)) = source.and_then(|(source, task)| Some((source, task.answer()?))) else {
+        let Some((source, task, answer)) = source.and_then(|(source, task)| Some((source, task, task.answer()?)))
+        else {
             impossible!("task {index} merges an answer that does not exist");
             continue;
         };
@@ -38,7 +39,10 @@ pub fn prompt(run: &Run, index: usize, merges: &[Piece], synthesis: &Synthesis) 
         for piece in pieces {
             let (from, to) = (answer.floor_char_boundary(piece.from), answer.floor_char_boundary(piece.to));
             let part = (to - from < answer.len()).then(|| format!("bytes {from}-{to} of {}", answer.len()));
-            let tag = Tag::new("swarm_answer").with("item", &item).maybe("part", part);
+            let tag = Tag::new("swarm_answer")
+                .with("item", &item)
+                .maybe("element", task.element.as_deref().map(|it| shorten(it, 200)))
+                .maybe("part", part);
             prompt += &tag.around(answer.get(from..to).unwrap_or_default());
         }
     }

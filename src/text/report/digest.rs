@@ -17,6 +17,12 @@ const MANY: usize = 16;
 const EXCERPT: u64 = 160;
 /// Kept free for the envelope and the line that counts the omitted rows.
 const FRAME: u64 = 380;
+/// With an output file and more rows than this, the digest is brief: so long at most, with so many answers.
+const BRIEF_ABOVE: usize = 50;
+const BRIEF_CHARS: u64 = 5_900;
+const BRIEF_ANSWERS: usize = 5;
+/// No row is shorter, so this bounds the number that are worth making.
+const SHORTEST_ROW: u64 = 40;
 const CLIPPED: &str = "… [clipped]";
 
 /// The files that the host wrote for a run that has closed.
@@ -25,6 +31,9 @@ pub struct Files {
     pub results: Saved,
     #[serde(default)]
     pub output: Option<Saved>,
+    /// What [`super::Export::counts`] gave for the results.
+    #[serde(default)]
+    pub counts: Vec<String>,
 }
 
 #[derive(Clone, Debug, Deserialize, Tsify)]
@@ -58,8 +67,15 @@ struct Line {
 }
 
 pub fn digest(run: &Run, files: &Files, settings: &Settings) -> String {
-    let scale = Scale::new(settings.max_result_chars.0);
+    let is_large = run.rows().nth(BRIEF_ABOVE).is_some();
+    let is_brief = is_large && matches!(files.output, Some(Saved::At(_)));
+    let scale = Scale::new(settings.max_result_chars.0.min(if is_brief { BRIEF_CHARS } else { u64::MAX }));
     let mut text = head(run, files, settings, scale);
+    for line in files.counts.iter().filter(|_| is_large) {
+        if scale.weigh(&text) + scale.weigh(line) <= scale.capacity() * 2 / 3 {
+            text += line;
+        }
+    }
     let room_after = |text: &str| scale.capacity().saturating_sub(scale.weigh(text) + scale.ascii(FRAME));
     let mut is_clipped = false;
     if let Some(line) = row::synthesis(run).map(|row| Line::of_row(&row, scale).filled(run, scale)) {
@@ -68,7 +84,15 @@ pub fn digest(run: &Run, files: &Files, settings: &Settings) -> String {
         text += &line.render(scale, weight);
     }
     let room = room_after(&text);
-    let (shown, omitted) = choose(lines(run, scale, room), room);
+    let most = (room / scale.ascii(SHORTEST_ROW)) as usize;
+    let answers = if is_brief && !run.is_sample() { BRIEF_ANSWERS } else { most };
+    let mut shown = choose(lines(run, scale, room, (most, answers)), room);
+    shown.sort_by_key(|line| line.indexes.first().map(|&index| run.place(index)));
+    let mut is_shown = vec![false; run.tasks.len()];
+    for &index in shown.iter().flat_map(|line| &line.indexes) {
+        is_shown.get_mut(index).into_iter().for_each(|it| *it = true);
+    }
+    let omitted: Vec<usize> = run.rows().map(|row| row.0).filter(|&at| is_shown.get(at) == Some(&false)).collect();
     let shown: Vec<Line> = shown.into_iter().map(|line| line.filled(run, scale)).collect();
     let share = fair_share(&shown, room);
     for line in &shown {
@@ -105,8 +129,11 @@ fn head(run: &Run, files: &Files, settings: &Settings, scale: Scale) -> String {
         (files.results.split(), files.output.as_ref().map(Saved::split).unwrap_or_default());
     let run_tag = row::run_tag(run).maybe("results_file", results).maybe("output_file", output);
     let mut head = Tag::new("summary").around(&row::summary(run)) + &run_tag.empty();
+    head.extend(projection(run, settings));
     head.extend(resume_hint(run, &settings.tool_name).map(|hint| Tag::new("resume_hint").around(&hint)));
+    let is_kept = run.is_sample() && run.output_file.is_some() && files.output.is_none();
     let problems = [
+        is_kept.then(|| "output_file exists, and stays as it is until the rest has run.".into()),
         unsaved.map(|why| {
             format!(
                 "This run could not be saved ({why}). Tell the user. {RESULTS_TOOL} has its answers until DSH exits."
@@ -128,6 +155,20 @@ fn head(run: &Run, files: &Files, settings: &Settings, scale: Scale) -> String {
         }
     }
     head
+}
+
+fn projection(run: &Run, settings: &Settings) -> Option<String> {
+    let (all, width) = (run.projection()?, settings.live_limit(run.plan.is_all_direct()));
+    let seconds = all.time(width).div_ceil(1_000);
+    let cost = all.cost.as_ref().map(|cost| format!(", {cost} at list price")).unwrap_or_default();
+    let mut text = format!(
+        "From a sample of {} items, with {} more to run: the whole run takes about {} tokens{cost}, and {seconds} s if \
+         the provider admits {width} requests at once. Thinking was {}% of the tokens",
+        all.items, all.rest, all.tokens, all.thinking
+    );
+    text.extend(all.thinking_cost.map(|share| format!(" and {share}% of the cost")));
+    text += if all.thinking >= 25 { ". A lower reasoning_effort would save most of that." } else { "." };
+    Some(Tag::new("projection").with("seconds", seconds).around(&text))
 }
 
 fn edit_notes(run: &Run) -> [Option<String>; 5] {
@@ -176,6 +217,8 @@ fn resume_hint(run: &Run, tool: &str) -> Option<String> {
             "Read the failures, and send a corrected call. To go on as it is, or with another model"
         }
         Status::Paused(Pause::Budget(_)) => "Ask the user before you spend more. If they agree",
+        Status::Paused(Pause::Sample) => "Show the user the sample's answers and the projection. If they want the rest",
+        Status::Paused(Pause::Agents(_)) => "Ask the user before you start more. If they agree",
         Status::Paused(Pause::CutOff) => "To go on",
         Status::Paused(_) => "Tell the user the reason. Once it has passed",
         Status::Running | Status::Finished => "To try again",
@@ -192,22 +235,27 @@ fn resume_hint(run: &Run, tool: &str) -> Option<String> {
     })
 }
 
-fn lines(run: &Run, scale: Scale, room: u64) -> Vec<Line> {
+/// At most `most` of each sort, and `answers` completed rows.
+fn lines(run: &Run, scale: Scale, room: u64, (most, answers): (usize, usize)) -> Vec<Line> {
     let mut unfinished: IndexMap<_, Vec<Row>> = IndexMap::new();
     let (mut urgent, mut completed) = (Vec::new(), Vec::new());
     for row in row::rows(run) {
         match row.outcome() {
             _ if row.needs_attention() => urgent.push(Line { is_completed: false, ..Line::of_row(&row, scale) }),
-            Some(Outcome::Completed) => completed.push(Line::of_row(&row, scale)),
+            Some(Outcome::Completed) => {
+                completed.extend((completed.len() < answers).then(|| Line::of_row(&row, scale)))
+            }
             _ => unfinished.entry((row.outcome(), row.state(), row.cause())).or_default().push(row),
         }
     }
     let arrange = |is_grouped: &dyn Fn(&[Row]) -> bool| -> Vec<Line> {
         let (groups, rows): (Vec<_>, Vec<_>) = unfinished.values().partition(|rows| is_grouped(rows));
         let groups = groups.into_iter().filter_map(|rows| Line::of_group(rows, scale));
-        groups.chain(rows.into_iter().flatten().map(|row| Line::of_row(row, scale))).collect()
+        groups.chain(rows.into_iter().flatten().map(|row| Line::of_row(row, scale))).take(most).collect()
     };
-    let mut lines = arrange(&|rows| rows.len() > MANY && rows.iter().all(|row| row.cause().is_some()));
+    let mut lines = arrange(&|rows| {
+        rows.first().is_some_and(|row| if row.cause().is_some() { rows.len() > MANY } else { run.is_sample() })
+    });
     if lines.iter().map(|line| line.least).sum::<u64>() > room / 3 {
         lines = arrange(&|rows| rows.len() > 1);
     }
@@ -216,21 +264,20 @@ fn lines(run: &Run, scale: Scale, room: u64) -> Vec<Line> {
 }
 
 /// Takes lines in order of importance while they fit. Unfinished ones leave half the room to any answers.
-fn choose(lines: Vec<Line>, room: u64) -> (Vec<Line>, Vec<usize>) {
+fn choose(lines: Vec<Line>, room: u64) -> Vec<Line> {
     let answers: u64 = lines.iter().filter(|line| line.is_completed).map(|line| line.least).sum();
-    let (mut shown, mut omitted, mut used) = (Vec::new(), Vec::new(), 0);
+    let (mut shown, mut used) = (Vec::new(), 0);
     let mut is_full = false;
     for line in lines {
         let limit = if line.is_completed { room } else { room - answers.min(room / 2) };
         if is_full || used + line.least > limit {
             is_full = line.is_completed;
-            line.indexes.into_iter().for_each(|at| omitted.insert(omitted.partition_point(|it| *it < at), at));
         } else {
             used += line.least;
-            shown.insert(shown.partition_point(|it: &Line| it.indexes < line.indexes), line);
+            shown.push(line);
         }
     }
-    (shown, omitted)
+    shown
 }
 
 /// The largest weight that every line may take, where the short ones take only what they need.

@@ -3,6 +3,7 @@
 use super::output::{Fields, Table};
 use super::results;
 use super::row::Row;
+use super::tally::Tally;
 use crate::journal::{LostText, Run};
 use crate::plan::Format;
 
@@ -20,13 +21,17 @@ enum Pass {
 
 pub struct Export {
     pass: Pass,
+    /// The tasks to write, and how many of them this pass has had.
+    order: Vec<usize>,
     next: usize,
+    tally: Tally,
 }
 
 impl Export {
-    /// JSON Lines, one task a line in input order.
-    pub fn results() -> Self {
-        Self { pass: Pass::Results, next: 0 }
+    /// JSON Lines, one task a line in input order, and then the synthesis.
+    pub fn results(run: &Run) -> Self {
+        let order = run.rows().map(|(index, ..)| index).chain(run.merged()).collect();
+        Self { pass: Pass::Results, order, next: 0, tally: Tally::new(run) }
     }
 
     pub fn output(run: &Run, format: Format) -> Self {
@@ -34,13 +39,18 @@ impl Export {
             Format::JsonLines => Pass::Rows(Table::new(run, format, Vec::new())),
             _ => Pass::Fields(format, Fields::of_schema(run)),
         };
-        Self { pass, next: 0 }
+        Self { pass, tally: Tally::default(), ..Self::results(run) }
+    }
+
+    /// For the digest, once the results have been written.
+    pub fn counts(&self) -> Vec<String> {
+        self.tally.lines()
     }
 
     /// The next piece, which may be empty, or `None` after the last.
     pub fn next(&mut self, run: &Run) -> Result<Option<String>, LostText> {
         if let Pass::Fields(format, fields) = &self.pass
-            && !(fields.is_possible() && run.is_item(self.next))
+            && !(fields.is_possible() && self.next < self.order.len())
         {
             let table = Table::new(run, *format, fields.names());
             let head = table.head();
@@ -48,15 +58,22 @@ impl Export {
             return Ok(Some(head));
         }
         let (mut piece, mut taken) = (String::new(), 0);
-        while let Some(row) = Row::at(run, self.next).filter(|row| run.is_item(row.index) && taken < PIECE_BYTES) {
+        while let Some(&index) = self.order.get(self.next).filter(|_| taken < PIECE_BYTES) {
+            (self.next, taken) = (self.next + 1, taken + ROW_BYTES);
+            let Some(row) = Row::at(run, index) else { continue };
             match &mut self.pass {
                 Pass::Results => piece += &results::line(&row)?,
+                Pass::Rows(table) if !run.is_item(index) => piece += &table.synthesis(&row.text()?),
                 Pass::Rows(table) => piece += &table.line(&row)?,
-                Pass::Fields(_, fields) if row.task.is_completed() => fields.add(&row.text()?),
+                Pass::Fields(_, fields) if run.is_item(index) => {
+                    row.last_answer()?.iter().for_each(|it| fields.add(it))
+                }
                 Pass::Fields(..) => {}
             }
-            taken += ROW_BYTES + row.task.ending.as_ref().map_or(0, |ending| ending.text.bytes());
-            self.next += 1;
+            if !self.tally.is_empty() && run.is_item(index) {
+                row.last_answer()?.iter().for_each(|answer| self.tally.add(answer));
+            }
+            taken += row.plan.item.len() + row.task.ending.as_ref().map_or(0, |ending| ending.text.bytes());
         }
         Ok((taken > 0).then_some(piece))
     }

@@ -8,6 +8,7 @@ mod output;
 mod page;
 mod results;
 pub(crate) mod row;
+mod tally;
 
 use std::borrow::Cow;
 

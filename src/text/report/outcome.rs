@@ -36,17 +36,22 @@ pub fn outcome(run: &Run, files: &Files) -> JobOutcome {
         "input_tokens": run.usage.input,
         "cached_tokens": run.usage.cached,
         "output_tokens": run.usage.output,
-        "cost": null,
+        "cost": run.cost().and_then(|cost| cost.figure().parse::<f64>().ok()),
         "results_file": results_file,
         "output_file": output_file,
     });
     let remarks = [
         ("reason", pause.map(ToString::to_string)),
+        ("currency", run.cost().map(|cost| cost.currency.clone())),
         ("synthesis", synthesis.as_ref().map(|row| row.outcome_name().into())),
         ("results_error", results_error),
         ("output_error", output_error),
     ];
     if let Some(object) = object.as_object_mut() {
+        if let Some(all) = run.projection() {
+            object.insert("projected_tokens".into(), all.tokens.into());
+            object.insert("projected_cost".into(), all.cost.and_then(|cost| cost.figure().parse::<f64>().ok()).into());
+        }
         object.extend(remarks.into_iter().filter_map(|(name, text)| Some((name.into(), text?.into()))));
     }
     let failure = row::rows(run).chain(synthesis).find_map(|row| {

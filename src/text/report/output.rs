@@ -27,6 +27,7 @@ impl Table {
         let header = self.header.clone();
         match self.format {
             Format::JsonLines => String::new(),
+            Format::Workbook => journal::line(&header),
             // Excel reads a CSV as UTF-8 only if it has a byte order mark.
             Format::Csv => format!("\u{feff}{}", csv_row(header)),
             Format::Markdown => format!("{}|{}\n", markdown_row(header), " --- |".repeat(self.header.len())),
@@ -35,12 +36,22 @@ impl Table {
 
     pub fn line(&self, row: &Row) -> Result<String, LostText> {
         let cells = cells(row, &self.fields)?;
-        let texts = || cells.iter().map(|cell| table::text_of(cell)).collect();
+        let texts = || -> Vec<String> { cells.iter().map(|cell| table::text_of(cell)).collect() };
         Ok(match self.format {
             Format::Csv => csv_row(texts()),
+            Format::Workbook => journal::line(&texts()),
             Format::Markdown => markdown_row(texts()),
             Format::JsonLines => json_line(&self.header, cells),
         })
+    }
+
+    /// What follows the rows, in a format that has a place for it.
+    pub fn synthesis(&self, text: &str) -> String {
+        match self.format {
+            Format::Markdown => format!("\n## Synthesis\n\n{}\n", text.replace('<', "&lt;").replace("![", "!\\[")),
+            Format::Workbook => journal::line(&text),
+            Format::Csv | Format::JsonLines => String::new(),
+        }
     }
 }
 
@@ -74,7 +85,8 @@ impl Fields {
 fn header(run: &Run, fields: &[String]) -> Vec<String> {
     let mut header = if run.plan.columns.is_empty() { vec!["item".into()] } else { run.plan.columns.clone() };
     let answer = if fields.is_empty() { vec!["result".into()] } else { fields.to_vec() };
-    for mut name in ["outcome".into()].into_iter().chain(answer).chain(["error".into()]) {
+    let element = run.has_for_each().then(|| "element".to_owned());
+    for mut name in element.into_iter().chain(["outcome".into()]).chain(answer).chain(["error".into()]) {
         while header.iter().any(|taken| template::normal(taken) == template::normal(&name)) {
             name.insert_str(0, "swarm_");
         }
@@ -89,10 +101,11 @@ fn cells(row: &Row, fields: &[String]) -> Result<Cells, LostText> {
         let members = json.and_then(table::members).unwrap_or_default();
         names.iter().map(|name| members.get(name).map(|value| (*value).to_owned()).unwrap_or_default()).collect()
     };
-    let answer = row.task.answer().map(|answer| row.run.load(answer)).transpose()?;
+    let answer = row.last_answer()?;
     let (columns, answer) = (&row.run.plan.columns, answer.as_deref());
     let mut cells =
         if columns.is_empty() { vec![text(Some(&row.plan.item))] } else { pick(Some(&row.plan.item), columns) };
+    cells.extend(row.run.has_for_each().then(|| text(row.task.element.as_deref())));
     cells.push(text(Some(row.outcome_name())));
     match answer.filter(|_| row.run.schema(row.index).is_some()) {
         json if !fields.is_empty() => cells.extend(pick(json, fields)),

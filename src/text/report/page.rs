@@ -25,7 +25,7 @@ pub fn page(run: &Run, query: &Query, settings: &Settings) -> Result<String, Cal
     let empty = scale.capacity().saturating_sub(scale.weigh(&text) + scale.ascii(FRAME));
     let mut room = empty;
     let wanted = row::rows(run).chain(row::synthesis(run)).filter(|row| {
-        row.index >= first
+        run.place(row.index) >= run.place(first)
             && query.outcome.is_none_or(|outcome| row.outcome() == Some(outcome))
             && (query.indexes.is_empty() || query.indexes.contains(&row.index))
     });

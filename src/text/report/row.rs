@@ -6,6 +6,7 @@ use crate::journal::{Access, Counts, LostText, Outcome, Phase, Run, Status, Task
 use crate::text::report::label;
 use crate::text::xml::Tag;
 use crate::types::model::Model;
+use crate::types::price::Cost;
 use crate::types::shorten;
 
 pub struct Row<'a> {
@@ -84,6 +85,12 @@ impl<'a> Row<'a> {
         self.task.ending.as_ref().map_or(Ok("".into()), |ending| self.run.load(&ending.text))
     }
 
+    /// The answer of its last stage. An item that `for_each` found nothing in has none.
+    pub fn last_answer(&self) -> Result<Option<Cow<'a, str>>, LostText> {
+        let answer = self.task.answer().filter(|_| self.run.fan_out(self.index).is_none());
+        answer.map(|answer| self.run.load(answer)).transpose()
+    }
+
     pub fn body(&self) -> Cow<'a, str> {
         self.with_cause(self.text().unwrap_or_else(|lost| format!("{lost}\nIt began:\n{}", self.start()).into()))
     }
@@ -121,6 +128,7 @@ impl<'a> Row<'a> {
             .maybe("agent_id", self.agent())
             .maybe("id", self.plan.id.as_ref().map(|id| shorten(id, 80)))
             .with("item", shorten(&label(&self.run.plan, self.plan), 160))
+            .maybe("element", self.task.element.as_deref().map(|element| shorten(element, 160)))
             .maybe(
                 "stage",
                 (self.run.plan.stages.len() > 1 && !self.task.is_completed()).then_some(self.task.stage() + 1),
@@ -185,6 +193,7 @@ pub fn summary(run: &Run) -> String {
 
 pub fn run_tag(run: &Run) -> Tag {
     let reason = if let Status::Paused(pause) = &run.status { Some(pause) } else { None };
+    let projection = run.projection();
     Tag::new("run")
         .with("id", &run.plan.id)
         .with("status", run.status.name())
@@ -193,10 +202,16 @@ pub fn run_tag(run: &Run) -> Tag {
         .with("input_tokens", run.usage.input)
         .with("cached_tokens", run.usage.cached)
         .with("output_tokens", run.usage.output)
+        .maybe("cost", run.cost().map(Cost::figure))
+        .maybe("projected_tokens", projection.as_ref().map(|all| all.tokens))
+        .maybe("projected_cost", projection.and_then(|all| all.cost).as_ref().map(Cost::figure))
+        .maybe("currency", run.cost().map(|cost| &cost.currency))
 }
 
-/// Ascending indexes as `0-3,7`.
+/// Indexes as `0-3,7`.
 pub fn ranges(indexes: &[usize]) -> String {
+    let mut indexes = indexes.to_vec();
+    indexes.sort_unstable();
     let runs = indexes.chunk_by(|a, b| a + 1 == *b).filter_map(|run| Some((run.first()?, run.last()?)));
     let runs: Vec<String> = runs.map(|(a, b)| if a == b { a.to_string() } else { format!("{a}-{b}") }).collect();
     runs.join(",")
