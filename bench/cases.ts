@@ -15,11 +15,12 @@ export interface Case {
   outageSeconds?: number
   /** The limit in flight after the first `RISE_SECONDS`. */
   risesTo?: number
+  /** By default: the plugin, and the peers that come closest to it. */
   contenders: string[]
+  /** Runs only when it is named. */
+  isOptional?: boolean
   targets(host: Host): Target[]
 }
-
-const ALL = ['swarm', 'kimi', 'workflow-16', 'workflow-128']
 
 export const cases: Case[] = [
   {
@@ -28,7 +29,7 @@ export const cases: Case[] = [
     tasks: 128,
     requestSeconds: 2,
     limits: {},
-    contenders: ALL,
+    contenders: ['swarm', 'workflow-16', 'workflow-128'],
     targets: speedTargets,
   },
   {
@@ -46,7 +47,7 @@ export const cases: Case[] = [
     tasks: 64,
     requestSeconds: 1,
     limits: { inFlight: 8 },
-    contenders: ALL,
+    contenders: ['swarm', 'workflow-16'],
     targets: limitTargets,
   },
   {
@@ -55,7 +56,7 @@ export const cases: Case[] = [
     tasks: 64,
     requestSeconds: 1,
     limits: { perSecond: 4, burst: 4 },
-    contenders: ALL,
+    contenders: ['swarm', 'kimi'],
     targets: limitTargets,
   },
   {
@@ -65,7 +66,7 @@ export const cases: Case[] = [
     requestSeconds: 2,
     limits: { inFlight: 16 },
     outageSeconds: 20,
-    contenders: ['swarm', 'kimi', 'workflow-16'],
+    contenders: ['swarm', 'workflow-16'],
     targets: outageTargets,
   },
   {
@@ -85,6 +86,7 @@ export const cases: Case[] = [
     requestSeconds: 2,
     limits: { inFlight: 2 },
     risesTo: 20,
+    isOptional: true,
     contenders: ['swarm'],
     targets: riseTargets,
   },

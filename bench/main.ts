@@ -14,9 +14,9 @@ const names = (all: { name: string }[]) => all.map((each) => each.name).join(','
 
 const USAGE = `./build.sh bench [options]
 
-  --hosts LIST        of ${names(allHosts)}
+  --hosts LIST        of ${names(allHosts)}; 0.2 by default
   --cases LIST        of ${names([...cases, ...studies])}
-                      (${names(studies.filter((study) => study.isOptional))} only when named)
+                      (${names([...cases, ...studies].filter((each) => each.isOptional))} only when named)
   --contenders LIST   of ${names(contenders)}; by default each case has its own
   --tasks N           in place of each case's number; the targets are then left out
   --plots FOLDER      write a plot of each case there`
@@ -27,8 +27,8 @@ const chosen = <T extends { name: string }>(kind: string, all: T[], list = names
 const text = { type: 'string' } as const
 
 await program(USAGE, { hosts: text, cases: text, contenders: text, tasks: text, plots: text }, async (flags) => {
-  const hosts = chosen('host', allHosts, flags.hosts)
-  const usual = names([...cases, ...studies.filter((study) => !study.isOptional)])
+  const hosts = chosen('host', allHosts, flags.hosts ?? '0.2')
+  const usual = names([...cases, ...studies].filter((each) => !each.isOptional))
   const wanted = chosen('case', [...cases, ...studies], flags.cases ?? usual)
   const heats = cases
     .filter((benchCase) => wanted.includes(benchCase))

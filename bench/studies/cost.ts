@@ -5,7 +5,7 @@ import { call, lead } from '../../tests/rig/scripts.ts'
 import { median } from '../probe.ts'
 import { requireAll, type Study, trial } from './study.ts'
 
-const STARTS = 21
+const STARTS = 9
 
 /** From the start of the process to the lead's first request, with the plugin and without it in turn. */
 async function startups(host: Host) {
