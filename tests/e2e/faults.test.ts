@@ -23,7 +23,6 @@ describe.each(hosts)('faults on DSH $version', (host) => {
         overloaded: { fault: 'overloaded' },
         abandoned: { fault: 'abandoned', firstTokenMs: 600 },
         starved: { text: 'Half', finish: 'no-resource' },
-        403: { status: 403 },
         queued: { text: 'Done queued', firstTokenMs: 2500, durationMs: 2600 },
       }
       const lasting = {

@@ -11,6 +11,12 @@ export class Headless extends Home {
     return this.boot([...flags, prompt])
   }
 
+  /** Runs a shell script in the workspace, in which `dsh --profile headless` is this DSH. */
+  shell(script: string) {
+    const dsh = `line=("$@"); dsh() { shift 2; "\${line[@]}" "$@"; }`
+    return this.boot([], [], {}, ['bash', '-c', `${dsh}\n${script}`, 'bash']).exited
+  }
+
   run(prompt?: string, flags?: string[]) {
     return this.start(prompt, flags).exited
   }

@@ -130,14 +130,15 @@ export class Home {
   }
 
   /** Starts the profile. The rig's own rows go in an overlay, which settings never rewrite. */
-  protected boot(args: string[], rows: Row[] = [], env = {}) {
+  protected boot(args: string[], rows: Row[] = [], env = {}, wrapper: string[] = []) {
     const overlay = join(this.#root, 'overlay.yml')
     const offline = this.host.disabledRows[this.profile].map((id) => ({ id, disabled: true }))
     writeFileSync(overlay, JSON.stringify([...offline, ...rows]))
-    return this.#spawn(this.host, ['--profile', this.profile, '--patch', overlay, ...args], env)
+    const [bin, ...rest] = [...wrapper, this.host.bin, '--profile', this.profile, '--patch', overlay, ...args]
+    return this.#spawn({ bin }, rest, env)
   }
 
-  #spawn({ bin }: Host, args: string[], extraEnv = {}) {
+  #spawn({ bin }: Pick<Host, 'bin'>, args: string[], extraEnv = {}) {
     const env = {
       ...inheritedEnv(),
       // DSH leaves folders in it.
