@@ -13,18 +13,29 @@ use swarm::types::settings::Settings;
 const DSH_KEYWORDS: [&str; 8] =
     ["type", "oneOf", "properties", "required", "additionalProperties", "items", "enum", "description"];
 
+/// These are for calls that were written for other plugins. They work, but a model need not learn them.
+const NOT_OFFERED: [&str; 4] = ["mode", "workers", "angles", "tasks"];
+
 fn main() {
     if std::env::args().any(|argument| argument == "job") {
         return println!("{:#}", job().as_value());
     }
     let schemas = json!({
-        "batch": schema::<Arguments>(narrow),
+        "batch": batch_tool(),
         "results": schema::<Query>(narrow),
         "team": team_tools(None),
         "role": team_tools(Some(&ROLE_TOOLS)),
         "settings": schema::<Settings>(drop_null),
     });
     println!("{schemas}");
+}
+
+fn batch_tool() -> Schema {
+    let mut batch = schema::<Arguments>(narrow);
+    if let Some(Value::Object(properties)) = batch.get_mut("properties") {
+        properties.retain(|name, _| !NOT_OFFERED.contains(&name.as_str()));
+    }
+    batch
 }
 
 /// For editors. It has the form that `/swarm save` writes, and none of the slips that repair accepts.

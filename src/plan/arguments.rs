@@ -17,7 +17,7 @@ pub struct Arguments {
     /// A few words that name the run for the user.
     #[cfg_attr(feature = "schemars", schemars(required))]
     pub description: Option<String>,
-    /// The whole task for one worker, with {{item}} where its item goes. Put the shared text first and {{item}} last.
+    /// The whole task for one worker, with {{item}} where its item goes. Put the item last: a shared start is cached.
     pub prompt_template: Option<String>,
     /// One entry per worker, at least 2, all different.
     #[serde(default)]
@@ -45,17 +45,19 @@ pub struct Arguments {
     /// write result.field in the braces.
     #[serde(default)]
     pub then: Vec<LaterStage>,
-    /// Have one more worker merge the answers.
+    /// Have one more worker merge all the answers into one text.
     pub synthesize: Option<bool>,
-    /// kimi (default): template and items. explore: study objective from each of angles, or from workers many stock
-    /// angles. divide: do each of tasks toward objective.
+    /// For calls written for other plugins. kimi: a template and items. explore: angles or workers. divide: tasks.
     pub mode: Option<Mode>,
     /// The goal of the whole run, shown to every worker.
     pub objective: Option<String>,
+    /// In place of items: this many workers study the objective, each from a stock angle.
     pub workers: Option<Bounded<2, 10_000>>,
+    /// In place of items: one worker studies the objective from each.
     #[serde(default)]
     #[cfg_attr(feature = "schemars", schemars(with = "Vec<String>"))]
     pub angles: Vec<Item>,
+    /// In place of items: one worker does each, toward the objective.
     #[serde(default)]
     #[cfg_attr(feature = "schemars", schemars(with = "Vec<String>"))]
     pub tasks: Vec<Item>,
@@ -121,6 +123,7 @@ pub struct LaterStage {
 pub struct Item {
     pub item: String,
     pub model: Option<String>,
+    /// Its own subagent_type.
     pub r#type: Option<String>,
     pub id: Option<String>,
     /// The ids of items that must finish first. It gets their answers and edits.

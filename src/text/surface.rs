@@ -40,7 +40,8 @@ pub fn surface(settings: &Settings) -> Option<Surface> {
 }
 
 pub(super) fn worded(text: &str, settings: &Settings) -> String {
-    text.trim_end().replace("$TOOL", &settings.tool_name)
+    let [agents, rows] = [false, true].map(|is_direct| settings.agent_limit(is_direct).to_string());
+    text.trim_end().replace("$TOOL", &settings.tool_name).replace("$AGENTS", &agents).replace("$ROWS", &rows)
 }
 
 /// Why all tool calls of one model response are denied, given their names.
