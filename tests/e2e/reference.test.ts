@@ -25,12 +25,13 @@ test.each([
 })
 
 test('the reference has each team tool with its parameters', () => {
+  const notOffered = namesIn(readFileSync(join(repository, 'docs/teams.md'), 'utf8').match(/schemas leave out .*/)[0])
   const listed = tableUnder('teams.md', 'Tools').map(([tool, parameters]) => [
     ...namesIn(tool),
-    [...namesIn(parameters), 'swarmId'],
+    [...namesIn(parameters).filter((name) => !notOffered.includes(name)), 'swarmId'],
     namesIn(parameters, /\*\*`(\w+)`/g),
   ])
   expect(listed).toEqual(
-    schemas.team.map(({ name, parameters }) => [name, Object.keys(parameters.properties), parameters.required]),
+    schemas.team.map(({ name, parameters }) => [name, Object.keys(parameters.properties), parameters.required ?? []]),
   )
 })
