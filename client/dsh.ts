@@ -62,7 +62,11 @@ interface Child {
 export interface Services {
   configForms: { get(row: string): SettingsScope }
   connection: { api?: { llm?: { models(request: object): Promise<{ result: { value?: { groups: ModelGroup[] } } }> } } }
-  locale: { register(namespace: string, texts: object): Disposer; bind(namespace: string): Translate }
+  locale: {
+    register(namespace: string, texts: object): Disposer
+    bind(namespace: string): Translate
+    subscribe(listener: () => void): () => void
+  }
   'remote.session': { modelCatalog(): Promise<{ value?: { groups: ModelGroup[] } }> }
   sessions: {
     list: {

@@ -1,5 +1,6 @@
 import type { Coded, Cost, Usage } from '../generated/core.js'
 import { isKey, type Translate } from './locale/index.ts'
+import { describe, RequestError } from './request.ts'
 
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 })
 
@@ -26,6 +27,8 @@ export function duration(t: Translate, ms: number) {
   return m < 60 ? t('minutes', { m, s: s % 60 }) : t('hours', { h: Math.floor(m / 60), m: m % 60 })
 }
 
+export const nameOf = (coded: Coded) => (typeof coded === 'string' ? coded : Object.keys(coded)[0])
+
 /** A cause or a reason in the user's language. A provider's own words stay as they are. */
 export function explain(t: Translate, [coded, english]: [Coded, string]) {
   const [name, detail] = typeof coded === 'string' ? [coded] : Object.entries(coded)[0]
@@ -40,4 +43,10 @@ export function explain(t: Translate, [coded, english]: [Coded, string]) {
         time: duration(t, Number(detail)),
       })
     : english
+}
+
+/** Why a request to the host failed, in the user's language. */
+export function explainFailure(t: Translate, error: unknown) {
+  const key = `refusal.${error instanceof RequestError && error.refusal}`
+  return t(isKey(key) ? key : 'refusal.other', { detail: describe(error) })
 }

@@ -19,6 +19,8 @@ const PATHS = {
   retry: 'M12.9 9A5 5 0 1 1 12 5m.5-2.7v3.2H9.3',
   download: 'M8 2.5v7.5M5 7.3l3 3 3-3M3 13h10',
   save: 'M4 2.5h8v11l-4-3-4 3Z',
+  enlarge: 'M9.5 3H13v3.5M13 3 9 7M6.5 13H3V9.5M3 13l4-4',
+  code: 'M5.5 4.5 2 8l3.5 3.5m5-7L14 8l-3.5 3.5',
   open: 'M5 11l6-6M6 5h5v5',
   copy: 'M6 6h7v7H6ZM3 10V3h7',
   chevron: 'M4.5 6.3 8 9.8l3.5-3.5',

@@ -3,6 +3,7 @@
 import type { Manifest } from '../pkg-js/web/protocol.ts'
 import { registerCards } from './boot/cards.tsx'
 import { registerFlow } from './boot/flow.tsx'
+import { tellLanguage } from './boot/language.ts'
 import { fetchManifest } from './boot/loader.ts'
 import { registerSettings } from './boot/settings.tsx'
 import { NAMESPACE } from './boot/slot.tsx'
@@ -43,13 +44,14 @@ function start(ctx: Context) {
     following = following
       .then(async () => {
         const found = await fetchManifest().catch(() => undefined)
-        const { tool, command, teams, base } = found ?? USUAL
+        const { tool, toolNames, command, teams, base } = found ?? USUAL
         if (names && (!found || names === `${tool} ${command} ${teams}`)) return
         names = `${tool} ${command} ${teams}`
         await cards?.dispose()
         cards = tool
           ? ctx.inject(['slots', 'sessions', 'locale', 'connection'], (ctx) => {
-              registerCards(ctx, tool, command)
+              registerCards(ctx, toolNames ?? [tool], command)
+              if (base) ctx.effect(() => tellLanguage(ctx, base))
               if (base) registerFlow(ctx, base)
               if (teams) registerTeamCalls(ctx)
             })

@@ -62,14 +62,17 @@ interface NoticeProps {
   tone: 'info' | 'waiting' | 'warn' | 'failed'
   children: ReactNode
   action?: { label: string; run(): void }
+  /** In the place of an action's button. */
+  control?: ReactNode
   isAlert?: boolean
 }
 
-export const Notice = ({ tone, children, action, isAlert }: NoticeProps) => (
+export const Notice = ({ tone, children, action, control, isAlert }: NoticeProps) => (
   <div className="swarm-notice" data-tone={tone} role={isAlert ? 'alert' : undefined}>
     <Icon name={tone} />
     <p>{children}</p>
     {action && <Button label={action.label} onClick={action.run} />}
+    {control}
   </div>
 )
 
@@ -80,6 +83,12 @@ export const Button = ({ label, icon, ...rest }: ButtonProps) => (
     {icon && <Icon name={icon} />}
     {label}
   </button>
+)
+
+export const Link = ({ label, href, download }: { label: string; href: string; download: string }) => (
+  <a className="swarm-button" href={href} download={download}>
+    {label}
+  </a>
 )
 
 export const IconButton = ({ label, icon, ...rest }: ButtonProps & { icon: IconName }) => (

@@ -1,3 +1,17 @@
+import { REFUSAL_HEADER } from '../pkg-js/web/protocol.ts'
+
+export const UNREACHABLE = 'unreachable'
+
+/** `refusal` names the cause, where the page has words of its own for it. */
+export class RequestError extends Error {
+  readonly refusal: string | null
+
+  constructor(message: string, refusal: string | null) {
+    super(message)
+    this.refusal = refusal
+  }
+}
+
 export const describe = (error: unknown) => (error instanceof Error ? error.message : String(error))
 
 export const urlOf = (path: string, query: string[][] = []) =>
@@ -6,9 +20,12 @@ export const urlOf = (path: string, query: string[][] = []) =>
 /** Throws the host's own words if it refuses. A `body` makes it a POST. */
 export async function request(url: string, body?: object) {
   const post = body && { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) }
-  const response = await fetch(url, { ...post, signal: AbortSignal.timeout(60_000) })
-  if (!response.ok) throw new Error((await response.text()).slice(0, 400) || `HTTP ${response.status}`)
-  return response
+  const response = await fetch(url, { ...post, signal: AbortSignal.timeout(60_000) }).catch((error) => {
+    throw new RequestError(describe(error), UNREACHABLE)
+  })
+  if (response.ok) return response
+  const words = (await response.text()).slice(0, 400) || `HTTP ${response.status}`
+  throw new RequestError(words, response.headers.get(REFUSAL_HEADER))
 }
 
 /** Each line as it arrives, so that the page can work on one while the host makes the next. */

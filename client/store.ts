@@ -6,6 +6,9 @@ import type { ControlRequest, EditsRequest, Listed, SavedJob } from '../pkg-js/w
 import { claimStream } from './pages.ts'
 import { describe, linesOf, request, urlOf } from './request.ts'
 
+/** How often a page asks whether its closed runs have changed. */
+const RESTING_POLL_MS = 1500
+
 const stores = new Map<string, Store>()
 let base = ''
 let panic: string | undefined
@@ -15,7 +18,12 @@ export class Store {
   readonly #session: string
   readonly #listeners = new Set<() => void>()
   #frame: number | undefined
+  readonly #timer = setInterval(() => this.#checkResting(), RESTING_POLL_MS)
+  #stamp = ''
+  #isChecking = false
   version = 0
+  /** The run whose control did not reach DSH, until DSH answers again. */
+  unsent: string | undefined
 
   constructor(session: string) {
     this.#session = session
@@ -57,6 +65,22 @@ export class Store {
     if (!panic) this.viewer.refresh(document.visibilityState === 'hidden')
   }
 
+  /** Another window, or the lead of another session, may resume a closed run. */
+  async #checkResting() {
+    const runs = panic || document.hidden || this.#isChecking ? undefined : this.viewer.resting()
+    if (!runs || (runs.length === 0 && !this.unsent)) return
+    this.#isChecking = true
+    const stamp = await request(this.url('stamp', ...runs.map((run) => ['run', run])))
+      .then((response) => response.text())
+      .catch(() => undefined)
+    this.#isChecking = false
+    if (!stamp || stores.get(this.#session) !== this || (stamp === this.#stamp && !this.unsent)) return
+    this.#stamp = stamp
+    this.unsent = undefined
+    this.refresh()
+    this.changed()
+  }
+
   /** The core closes its stream for a hidden page, and claims one afresh for a visible page. */
   #dropStream() {
     if (!panic) this.viewer.refresh(true)
@@ -64,7 +88,7 @@ export class Store {
   }
 
   url(route: string, ...query: string[][]) {
-    return urlOf(base + route, [['session', this.#session], ...query])
+    return routeUrl(route, [['session', this.#session], ...query])
   }
 
   async send(run: string, control: ControlRequest['control']) {
@@ -81,10 +105,22 @@ export class Store {
     return (await request(urlOf(`${base}edits`), sent).finally(() => this.refresh())).json()
   }
 
+  missed(run: string) {
+    this.unsent = run
+    this.changed()
+  }
+
+  free() {
+    clearInterval(this.#timer)
+    this.viewer.free()
+  }
+
   get isUnused() {
     return this.#listeners.size === 0
   }
 }
+
+export const routeUrl = (route: string, query: string[][]) => urlOf(base + route, query)
 
 export function connect(routes: string) {
   base = routes
@@ -136,6 +172,6 @@ function forgetOthers(kept: Store) {
   for (const [session, store] of stores) {
     if (stores.size <= SESSIONS_KEPT || store === kept || !store.isUnused) continue
     stores.delete(session)
-    store.viewer.free()
+    store.free()
   }
 }

@@ -4,6 +4,9 @@ import { deliver } from './dsh/inbox.ts'
 import { describe, message, SOURCE, textOf } from './dsh/messages.ts'
 import type { Agent, Context, Disposer } from './dsh/types.ts'
 
+/** What DSH gives as the reason when it ends a job because it is shutting down. */
+const TEARDOWN = ['owner disposed', 'jobs service disposed']
+
 const notice = (text: string) => message(text, { kind: SOURCE, form: 'notice', summary: 'A swarm has news' })
 
 export class Background {
@@ -56,7 +59,8 @@ export class Background {
    * Makes `work` a DSH job, so that the stock job tools read and stop it, and returns the job's id. Where the lead has
    * no job tools or too many jobs, the work goes on all the same.
    */
-  job(lead: Agent, label: string, work: Promise<string>, cancel: () => void): string | undefined {
+  job(lead: Agent, label: string, work: Promise<string>, stop: AbortController): string | undefined {
+    const cancel = (reason?: string) => stop.abort(TEARDOWN.includes(reason ?? '') ? 'unload' : undefined)
     const output = work.catch((error) => `Error: ${describe(error)}`)
     const done = output.then((text) => {
       if (!id) this.tell(lead, text)

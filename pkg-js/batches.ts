@@ -34,7 +34,7 @@ export interface Request {
   /** The user made the call, with `/swarm run`. */
   isJob?: boolean
   onReport?: OnReport
-  /** Cancels the run, or with the reason `cutOff` pauses it. */
+  /** Cancels the run, or with the reason `cutOff` or `unload` pauses it. */
   signal: AbortSignal
 }
 

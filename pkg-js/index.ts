@@ -5,8 +5,10 @@ import { reportMissing, type Surface } from '../generated/core.js'
 import { Jobs } from './commands/job.ts'
 import { loadWasm, surfaceOf } from './core.ts'
 import { fatalGapOf, REQUIRED_SERVICES } from './dsh/features.ts'
+import { describe } from './dsh/messages.ts'
 import { keepPlaceholders } from './dsh/placeholders.ts'
 import { watchSettings } from './dsh/settings.ts'
+import { isTaken, rememberName, USUAL_NAME } from './dsh/tool-names.ts'
 import type { Context } from './dsh/types.ts'
 import { Swarm } from './swarm.ts'
 import { deliverMail } from './teams/mail.ts'
@@ -40,7 +42,8 @@ export function apply(ctx: Context, config?: object) {
     if (surface?.command) mounted.push(registerCommand(ctx, surface.command, () => swarm))
   }
 
-  watchSettings(ctx, config, surfaceOf, (changed) => {
+  watchSettings(ctx, config, surfaceOf, (given) => {
+    const changed = withFreeName(ctx, given, surface?.batchTool.name)
     const [before, after] = [surface, surfaceOf(changed)]
     ;[settings, surface] = [changed, after]
     if (!mounted) return mount()
@@ -50,6 +53,14 @@ export function apply(ctx: Context, config?: object) {
       .then(mount)
   })
   serveGui(ctx, () => ({ surface, swarm }))
+}
+
+/** Under another tool's name, ours would be lost or would hide that one. */
+function withFreeName(ctx: Context, settings: unknown, own?: string) {
+  const name = surfaceOf(settings)?.batchTool.name
+  if (!name || !isTaken(ctx, name, own)) return settings
+  console.warn(`dsh-swarm-wasm: toolName ${name} is another tool's name, so the tool is called ${USUAL_NAME}.`)
+  return { ...Object(settings), toolName: USUAL_NAME }
 }
 
 function register(ctx: Context, settings: unknown, surface: Surface) {
@@ -67,6 +78,7 @@ function register(ctx: Context, settings: unknown, surface: Surface) {
   const tools = [batchTool(swarm, surface.batchTool, jobs), resultsTool(swarm, surface.resultsTool)]
   keepPlaceholders(ctx, tools)
   for (const tool of tools) ctx.tools.register(tool)
+  rememberName(ctx, surface.batchTool.name).catch((error) => ctx.logger.warn(`swarm: ${describe(error)}`))
   announceInterruptedRuns(ctx, swarm)
   if (surface.command) ctx.effect(() => guideLeads(ctx, swarm, jobs))
   if (surface.announcement) {

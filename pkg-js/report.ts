@@ -1,6 +1,6 @@
 // What a run leaves when it closes: its results file, its output file and the lead's digest.
 
-import { type Files, type Output, outputLine, type Saved, type StoredRun } from '../generated/core.js'
+import { type Files, type Output, outputFailedLine, outputLine, type Saved, type StoredRun } from '../generated/core.js'
 import type { Core } from './core.ts'
 import { describe } from './dsh/messages.ts'
 import type { Context } from './dsh/types.ts'
@@ -54,6 +54,8 @@ export async function report({ ctx, core }: { ctx: Context; core: Core }, closed
     counts: core.ask(() => results.counts()),
     output: output && (await write(output).then((at) => (at === undefined ? undefined : { at }), failed)),
   }
+  const { failed: problem } = Object(output && (files.output ?? { failed: 'A finished file exists there.' }))
+  if (problem) journal.append(core.ask(() => outputFailedLine(Date.now(), problem)))
   closed.onReport?.(ended(), files)
   return core.ask((engine) => ended().digest(engine, files))
 }

@@ -6,6 +6,9 @@ import type { Core } from './core.ts'
 import type { Agent } from './dsh/types.ts'
 import type { HeldRun, Store } from './store/store.ts'
 
+/** The reasons of an abort that pause a run. Any other cancels it. */
+const PAUSES = ['cutOff', 'unload'] as const
+
 export interface ActiveRun {
   lead: Agent
   store: Store
@@ -44,8 +47,10 @@ export class ActiveRuns {
   ) {
     const handle = ++this.#last
     const closed = Promise.withResolvers<string | undefined>()
-    const stop = () =>
-      this.#core().send({ controlled: { run: handle, control: signal?.reason === 'cutOff' ? 'cutOff' : 'cancel' } })
+    const stop = () => {
+      const control = PAUSES.find((pause) => pause === signal?.reason) ?? 'cancel'
+      this.#core().send({ controlled: { run: handle, control } })
+    }
     const forget = () => {
       signal?.removeEventListener('abort', stop)
       this.#open.delete(handle)

@@ -3,8 +3,9 @@ import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { gzipSync } from 'node:zlib'
 import type { BrowserContext, Page } from 'playwright-core'
-import { answer, batch, readLines, runFolders } from '../../tests/e2e/support.ts'
+import { answer, batch, itemOf, readLines, runFolders } from '../../tests/e2e/support.ts'
 import { launch, newContext, openSession } from '../../tests/gui/browser.ts'
+import type { Host } from '../../tests/rig/hosts.ts'
 import { lead } from '../../tests/rig/scripts.ts'
 import { Web } from '../../tests/rig/web.ts'
 import { countStreamBytes, ourTasks, watchEndings } from '../gui-probe.ts'
@@ -12,6 +13,7 @@ import type { Study } from './study.ts'
 
 const SMALL_RUN = 60
 const LARGE_RUN = 1000
+const SEARCHED = 10_000
 const ANSWER_BYTES = 2000
 
 interface Bench {
@@ -75,16 +77,57 @@ async function largeRun(bench: Bench) {
   return { live, stored, bytes }
 }
 
+/** From the key press to the paint of the one row that has the word, at its character 1,500. */
+async function search({ dsh, context, workspaceId }: Bench) {
+  await dsh.updateSettings({ maxConcurrent: 64, confirmAbove: SEARCHED })
+  dsh.model.script = lead([batch(SEARCHED, { subagent_type: 'plain' })], (request) =>
+    `${answer(request).padEnd(1500, ' word')} <${itemOf(request)?.slice('item-'.length)}>`.padEnd(
+      ANSWER_BYTES,
+      ' word',
+    ),
+  )
+  const session = await dsh.createSession({ workspaceId })
+  await session.prompt()
+  const page = await openSession(context, dsh.url, session.id)
+  const times = []
+  for (const index of [9000, 5000, 7000]) {
+    await page.locator('.swarm-search input').waitFor()
+    const timing = page.evaluate(async (index) => {
+      const typed = await new Promise<Event>((resolve) => addEventListener('input', resolve, { once: true }))
+      while (!document.querySelector(`[data-task="${index}"]`)) await new Promise(requestAnimationFrame)
+      return performance.now() - typed.timeStamp
+    }, index)
+    await page.locator('.swarm-search input').fill(`<${index}>`)
+    times.push(await timing)
+  }
+  return Math.max(...times)
+}
+
+async function withBench<T>(host: Host, measure: (bench: Bench) => Promise<T>) {
+  await using browser = await launch()
+  const dsh = await new Web(host, { settings: { confirmAbove: LARGE_RUN, maxAgents: 10_000 } }).open()
+  try {
+    return await measure({ dsh, context: await newContext(browser), workspaceId: await dsh.prepareGui() })
+  } finally {
+    await dsh.close()
+  }
+}
+
+export const searching: Study = {
+  name: 'search',
+  title: "the card's text filter",
+  run: async (host) => [
+    [`ms to search ${SEARCHED} whole answers, the slowest of three`, await withBench(host, search), { most: 300 }],
+  ],
+}
+
 export const gui: Study = {
   name: 'gui',
   title: 'the card in Chromium',
-  async run(host) {
-    await using browser = await launch()
-    const dsh = await new Web(host, { settings: { confirmAbove: LARGE_RUN, maxAgents: 10_000 } }).open()
-    try {
-      const bench = { dsh, context: await newContext(browser), workspaceId: await dsh.prepareGui() }
+  run: (host) =>
+    withBench(host, async (bench) => {
       const [small, large] = [await smallRun(bench), await largeRun(bench)]
-      const zipped = (file: string) => gzipSync(readFileSync(join(dsh.pluginDir, 'lib', file))).length / 1000
+      const zipped = (file: string) => gzipSync(readFileSync(join(bench.dsh.pluginDir, 'lib', file))).length / 1000
       return [
         ['ms from a change of state to the screen, 95th percentile', small.delay, { most: 150 }],
         [`ms in our longest task, watching ${LARGE_RUN} rows`, large.live, { most: 50 }],
@@ -98,8 +141,5 @@ export const gui: Study = {
         ['streams of ours on an idle page', small.idleStreams, { most: 0 }],
         ['kB of wasm, gzipped', zipped('core.wasm'), { most: 300 }],
       ]
-    } finally {
-      await dsh.close()
-    }
-  },
+    }),
 }

@@ -37,7 +37,8 @@ function Call({ block, ...props }: { ctx: Context; callId: string; block: CallBl
           {t('unavailable', { problem })}
         </Notice>
       )}
-      {(problem || isRefused) && result && <pre className="swarm-plain">{result}</pre>}
+      {isRefused && <Refusal t={t} result={result} />}
+      {problem && result && <pre className="swarm-plain">{result}</pre>}
     </section>
   )
   // While the model is still writing the call, 0.2 gives no arguments.
@@ -46,6 +47,20 @@ function Call({ block, ...props }: { ctx: Context; callId: string; block: CallBl
     <Boundary fallback={plain}>
       <Live {...props} ended={block.kind ? (block.time ?? Number.MAX_SAFE_INTEGER) : undefined} plain={plain} />
     </Boundary>
+  )
+}
+
+/** The result is written for the model: its first sentence is the cause, and the rest says how to mend the call. */
+function Refusal({ t, result }: Pick<SlotProps, 't'> & { result: string }) {
+  const [cause] = result.replace(/^Error: /, '').split(/(?<=\.) (?=[A-Z])/)
+  return (
+    <>
+      <Notice tone="info">{t(cause.startsWith('The user declined') ? 'declined' : 'refusedBecause', { cause })}</Notice>
+      <details className="swarm-told">
+        <summary>{t('told')}</summary>
+        <pre className="swarm-plain">{result}</pre>
+      </details>
+    </>
   )
 }
 

@@ -1,7 +1,7 @@
 import { type CallBlock, type ChatEvent, type Context, isFirstGeneration, type SlotProps } from '../dsh.ts'
 import { Icon } from '../icons.tsx'
 import { CallCard } from './call.tsx'
-import { CommandCard } from './command.tsx'
+import { CommandCard, type DockProps, FirstReply } from './command.tsx'
 import { slot } from './slot.tsx'
 
 const NODE = 'swarm-run'
@@ -16,23 +16,29 @@ interface Match {
   location: unknown
 }
 
-export function registerCards(ctx: Context, tool: string, command?: string) {
+export function registerCards(ctx: Context, tools: string[], command?: string) {
   const withNode = new Set<string>()
-  slot(ctx, 'tool.call.toolview', { key: tool }, ({ callId, block, sessionId, t }: Shown & SlotProps) =>
-    withNode.has(callId) ? (
-      <p className="swarm swarm-stub">
-        <Icon name="swarm" />
-        {t('stub')}
-      </p>
-    ) : (
-      <CallCard {...{ ctx, callId, block, sessionId, t }} />
-    ),
-  )
-  if (command) slot(ctx, 'conversation.chat.commandview', { key: command }, CommandCard)
+  for (const key of tools)
+    slot(ctx, 'tool.call.toolview', { key }, ({ callId, block, sessionId, t }: Shown & SlotProps) =>
+      withNode.has(callId) ? (
+        <p className="swarm swarm-stub">
+          <Icon name="swarm" />
+          {t('stub')}
+        </p>
+      ) : (
+        <CallCard {...{ ctx, callId, block, sessionId, t }} />
+      ),
+    )
+  if (command) {
+    slot(ctx, 'conversation.chat.commandview', { key: command }, CommandCard)
+    slot<DockProps>(ctx, 'conversation.input.dock', { id: 'swarm-reply', order: 20 }, (props) => (
+      <FirstReply {...props} command={command} />
+    ))
+  }
 
   // From 0.1.2, DSH folds tool views away, so there the card is a chat node, made from the same two events.
   ctx.inject(['uiConversation'], (ctx) => {
-    ctx.uiConversation.events.register(chatNode(tool, withNode, isFirstGeneration(ctx)))
+    ctx.uiConversation.events.register(chatNode(tools, withNode, isFirstGeneration(ctx)))
     slot(
       ctx,
       'conversation.chat.node',
@@ -44,11 +50,11 @@ export function registerCards(ctx: Context, tool: string, command?: string) {
   })
 }
 
-const chatNode = (tool: string, started: Set<string>, foldsWholeTurns: boolean) => ({
+const chatNode = (tools: string[], started: Set<string>, foldsWholeTurns: boolean) => ({
   kind: NODE,
   target: 'chat',
   match({ type, data }: ChatEvent) {
-    if (type === 'tool/call' && data.name === tool) return { id: data.callId, role: 'start' }
+    if (type === 'tool/call' && tools.includes(data.name ?? '')) return { id: data.callId, role: 'start' }
     const id = type === 'tool/result' && data.message?.source.callId
     return id ? { id, role: 'update' } : null
   },

@@ -3,13 +3,18 @@ import type { Summary } from '../../generated/core.js'
 import type { Listed } from '../../pkg-js/web/protocol.ts'
 import type { CallProps } from '../boot/call.tsx'
 import { openChild } from '../dsh.ts'
-import { describe } from '../request.ts'
+import { explainFailure } from '../format.ts'
+import { RequestError, UNREACHABLE } from '../request.ts'
 import { type Store, useCardId, useStore } from '../store.ts'
+import { Reading } from './expansion.tsx'
+import { useKeptFocus } from './focus.ts'
+import { Full } from './full.tsx'
 import { Grid } from './grid.tsx'
 import { List } from './list.tsx'
-import { type Card, CardContext, isLive, useChoices } from './model.ts'
+import { type Card, CardContext, isLive, useCard, useChoices } from './model.ts'
 import { Notices } from './notices.tsx'
 import { Row } from './row.tsx'
+import { useSearch } from './search.ts'
 import { Toolbar } from './toolbar.tsx'
 import { Figures, Top } from './top.tsx'
 
@@ -44,6 +49,7 @@ export function RunCard({ ctx, sessionId, callId, ended, plain, t, listed }: Cal
       key={summary.run}
       {...{ ctx, t, store, id, callId, summary, version }}
       problem={live ? problem : undefined}
+      isUnsent={store.unsent === summary.run}
     />
   )
 }
@@ -55,14 +61,22 @@ interface DrawnProps extends Pick<CallProps, 'ctx' | 't' | 'callId'> {
   /** Rows can change while the summary does not. */
   version: number
   problem?: string
+  /** A control did not reach DSH, which has not answered since. */
+  isUnsent: boolean
 }
 
-const Drawn = memo(({ ctx, t, store, id, callId, summary, problem }: DrawnProps) => {
+const Drawn = memo(({ ctx, t, store, id, callId, summary, problem, isUnsent }: DrawnProps) => {
   const [choices, choose] = useChoices(`${summary.run} ${callId}`)
-  const [refusal, setRefusal] = useState<string>()
+  // A refusal is about the run as it stood, so it goes when that changes.
+  const [refused, setRefused] = useState<{ error: unknown; status: string }>()
+  if (refused && refused.status !== summary.status) setRefused(undefined)
+  const refusal = isUnsent ? t('refusal.unreachable') : refused && explainFailure(t, refused.error)
   const attempt = (action: Promise<unknown>) => {
-    setRefusal(undefined)
-    action.catch((error) => setRefusal(describe(error)))
+    setRefused(undefined)
+    action.catch((error) => {
+      if (error instanceof RequestError && error.refusal === UNREACHABLE) store.missed(summary.run)
+      else setRefused({ error, status: summary.status })
+    })
   }
   const isFolded = choices.isFolded ?? summary.isSuperseded
   const hasAnswers = summary.counts[0] > 0
@@ -71,6 +85,14 @@ const Drawn = memo(({ ctx, t, store, id, callId, summary, problem }: DrawnProps)
     () => (summary.isStructured ? JSON.parse(store.viewer.fields(id) ?? '[]') : []),
     [summary.status, hasAnswers],
   )
+  const { states, text, found, sort } = choices
+  useSearch(store, summary, text, choose)
+  // biome-ignore lint/correctness/useExhaustiveDependencies: the rows change with the cells and the unapplied edits
+  const tasks = useMemo(() => {
+    const matching = store.viewer.matching(id, states, text, Uint32Array.from(found?.text === text ? found.tasks : []))
+    return sort ? store.viewer.sorted(id, matching, sort.column, sort.isDescending) : matching
+  }, [states, text, found, sort, summary.cells, summary.notApplied])
+  const focus = useKeptFocus()
   const usual = fields.length > 0 ? 'table' : 'list'
   const card: Card = {
     fields,
@@ -80,12 +102,14 @@ const Drawn = memo(({ ctx, t, store, id, callId, summary, problem }: DrawnProps)
     summary,
     choices: { ...choices, isFolded },
     choose,
-    matching: (states, text = '') => store.viewer.matching(id, states, text),
+    tasks,
+    matching: (states) => store.viewer.matching(id, states, '', new Uint32Array()),
     row: (index) => JSON.parse(store.viewer.row(id, index) ?? ''),
     send: (control) => attempt(store.send(summary.run, control)),
     saveJob: () => attempt(store.saveJob(summary.run).then((savedJob) => choose({ savedJob }))),
     openWorker: ([child, parent]) => attempt(openChild(ctx, child, parent)),
   }
+  const notices = <Notices {...{ ctx, problem, refusal }} />
   return (
     <CardContext.Provider value={card}>
       <section
@@ -93,19 +117,40 @@ const Drawn = memo(({ ctx, t, store, id, callId, summary, problem }: DrawnProps)
         aria-label={summary.description}
         data-run-status={summary.status}
         data-run={summary.run}
+        {...focus}
       >
         <Top />
         {!isFolded && <Figures />}
         {!isFolded && summary.cells.length >= GRID_FROM && <Grid />}
-        <Notices problem={problem} refusal={refusal} />
-        {!isFolded && summary.synthesis != null && (
-          <div className="swarm-synthesis">
-            <Row index={summary.synthesis} />
-          </div>
+        {choices.isFull ? (
+          <Full label={summary.description} onClose={() => choose({ isFull: false })}>
+            <Top isFull />
+            {notices}
+            <Results />
+          </Full>
+        ) : (
+          <>
+            {notices}
+            {!isFolded && <Results />}
+          </>
         )}
-        {!isFolded && <Toolbar />}
-        {!isFolded && <List />}
+        {choices.reading !== undefined && <Reading index={choices.reading} />}
       </section>
     </CardContext.Provider>
   )
 })
+
+function Results() {
+  const { synthesis } = useCard().summary
+  return (
+    <>
+      {synthesis != null && (
+        <div className="swarm-synthesis">
+          <Row index={synthesis} />
+        </div>
+      )}
+      <Toolbar />
+      <List />
+    </>
+  )
+}

@@ -3,9 +3,10 @@
 import { useEffect, useState } from 'react'
 import type { Reply, RowView } from '../../generated/core.js'
 import type { Diff, EditsRequest } from '../../pkg-js/web/protocol.ts'
+import { explainFailure } from '../format.ts'
 import type { Translate } from '../locale/index.ts'
 import { Button, Notice } from '../parts.tsx'
-import { describe, request } from '../request.ts'
+import { request } from '../request.ts'
 import { isLive, useCard } from './model.ts'
 
 const SHOWN_LINES = 2000
@@ -31,7 +32,7 @@ function useEdits(task?: number) {
     store
       .changeEdits({ run: summary.run, action, task })
       .then((reply) => ({ hasFailed: false, text: word(t, reply) }))
-      .catch((error) => ({ hasFailed: true, text: describe(error) }))
+      .catch((error) => ({ hasFailed: true, text: explainFailure(t, error) }))
       .then((end) => setState(({ count }) => ({ ...end, count: count + 1, isBusy: false })))
   }
   const notice = state.text && (
@@ -69,7 +70,10 @@ export function RowDiff({ row: { index, editState, files } }: { row: RowView }) 
   useEffect(() => {
     let isWanted = true
     request(url)
-      .then((response) => response.json(), describe)
+      .then(
+        (response) => response.json(),
+        (error) => explainFailure(t, error),
+      )
       .then((diff) => isWanted && setDiff(diff))
     return () => {
       isWanted = false

@@ -1,7 +1,7 @@
 // A task's stage, and what it changed in the user's files.
 
 import type { RowView } from '../../generated/core.js'
-import { Facts } from '../parts.tsx'
+import { Facts, Link } from '../parts.tsx'
 import { RowDiff } from './diff.tsx'
 import { useCard } from './model.ts'
 
@@ -52,4 +52,10 @@ export function Files({ row }: { row: RowView }) {
       {files.length > 0 && <RowDiff row={row} />}
     </>
   )
+}
+
+export function PatchLink({ row: { index, edits } }: { row: RowView }) {
+  const { t, store, summary } = useCard()
+  const href = store.url('patch', ['run', summary.run], ['task', `${index}`])
+  return edits?.patch && <Link label={t('downloadPatch')} href={href} download={`${summary.run}-${index}.patch`} />
 }

@@ -1,7 +1,7 @@
 import { useVirtualizer } from '@tanstack/react-virtual'
 import { Fragment, type KeyboardEvent, memo, useCallback, useEffect, useRef } from 'react'
-import { duration } from '../format.ts'
-import { bitOf, type Choices, useCard, type View } from './model.ts'
+import { duration, explainFailure } from '../format.ts'
+import { bitOf, type Choices, isSearching, useCard, type View } from './model.ts'
 import { Row } from './row.tsx'
 import { Table } from './table.tsx'
 
@@ -9,10 +9,9 @@ const HEIGHT = { list: 49, timeline: 26, table: 33, most: 368 }
 const FOLLOW_MS = 1500
 
 export function List() {
-  const { t, choices, choose, matching, summary, view } = useCard()
-  const { isSteered, target } = choices
+  const { t, choices, choose, matching, summary, view, tasks } = useCard()
+  const { isSteered, target, place, sort, found } = choices
   const isTimeline = view === 'timeline'
-  const tasks = matching(choices.states, choices.text)
   const scroller = useRef<HTMLElement>(null)
 
   // The list keeps the work in view until the user takes over, and never moves under the pointer.
@@ -28,7 +27,9 @@ export function List() {
     return () => clearInterval(timer)
   }, [isFollowing])
 
-  if (tasks.length === 0) return <p className="swarm-empty">{t('noMatch')}</p>
+  const problem = choices.text && found?.problem ? explainFailure(t, found.problem) : undefined
+  if (tasks.length === 0)
+    return <p className="swarm-empty">{problem ?? t(isSearching(choices) ? 'searching' : 'noMatch')}</p>
   const Frame = view === 'table' ? Table : Fragment
   return (
     <Frame>
@@ -44,18 +45,19 @@ export function List() {
           </span>
         </div>
       )}
-      {/* The key drops the heights that were measured in the other view. */}
+      {/* The key drops the heights that were measured in another view or order. */}
       <section
-        key={view}
+        key={JSON.stringify([view, sort])}
         className="swarm-list"
         aria-label={t('tasks')}
         ref={scroller}
         data-timeline={isTimeline}
+        data-reading={choices.expanded.some((index) => index !== summary.synthesis)}
         onWheel={takeOver}
         onPointerDown={takeOver}
         onFocus={takeOver}
       >
-        <StillRows {...{ tasks, view, target }} />
+        <StillRows {...{ tasks, view, target, place }} />
       </section>
     </Frame>
   )
@@ -64,7 +66,7 @@ export function List() {
 /** Then the page's layout is clean, and reading it costs nothing. */
 const afterPaint = (action: () => void) => requestAnimationFrame(() => setTimeout(action))
 
-type RowsProps = Pick<Choices, 'target'> & { view: View; tasks: Uint32Array }
+type RowsProps = Pick<Choices, 'target' | 'place'> & { view: View; tasks: Uint32Array }
 
 /** The virtualiser forces a layout of the whole page each time it renders, so news of a row must not reach it. */
 const StillRows = memo(
@@ -73,7 +75,7 @@ const StillRows = memo(
     a.target === b.target && a.tasks.length === b.tasks.length && a.tasks.every((task, at) => task === b.tasks[at]),
 )
 
-function Rows({ tasks, view, target }: RowsProps) {
+function Rows({ tasks, view, target, place }: RowsProps) {
   const rows = useRef<HTMLUListElement>(null)
   const height = HEIGHT[view]
   const list = useVirtualizer({
@@ -83,11 +85,15 @@ function Rows({ tasks, view, target }: RowsProps) {
     measureElement: (_, entry) => entry?.borderBoxSize[0].blockSize ?? height,
     getItemKey: useCallback((at: number) => tasks[at], [tasks]),
     initialRect: { width: 0, height: HEIGHT.most },
+    initialOffset: () => Math.max(tasks.indexOf(place.task ?? -1), 0) * height,
+    onChange({ range }) {
+      if (range) place.task = tasks[range.startIndex]
+    },
     overscan: 2,
   })
-  // A target comes with the filters cleared, so its place in the list is its index.
+  // biome-ignore lint/correctness/useExhaustiveDependencies: only a new target moves the list
   useEffect(() => {
-    if (target) list.scrollToIndex(target.index, { align: 'start' })
+    if (target) list.scrollToIndex(tasks.indexOf(target.index), { align: 'start' })
   }, [list, target])
 
   const move = (event: KeyboardEvent) => {

@@ -1,5 +1,5 @@
 import { createContext, useContext, useState } from 'react'
-import type { RowView, State, Summary } from '../../generated/core.js'
+import type { Column, RowView, State, Summary } from '../../generated/core.js'
 import type { ControlRequest, SavedJob } from '../../pkg-js/web/protocol.ts'
 import type { Translate } from '../locale/index.ts'
 import type { Store } from '../store.ts'
@@ -9,6 +9,9 @@ export const STATES: State[] = ['completed', 'failed', 'aborted', 'running', 'wa
 
 export const bitOf = (state: State) => 1 << STATES.indexOf(state)
 
+/** The bit for completed tasks whose edits are not in the user's files. */
+export const NOT_APPLIED = 1 << STATES.length
+
 export type View = 'list' | 'timeline' | 'table'
 
 /** What the user has chosen on a card. */
@@ -16,7 +19,17 @@ export interface Choices {
   isFolded?: boolean
   states: number
   text: string
+  /** The host's latest search of whole answers. */
+  found?: { text: string; tasks: number[]; problem?: unknown }
+  sort?: { column: Column; isDescending: boolean }
   view?: View
+  /** The list fills the window. */
+  isFull?: boolean
+  /** The task whose answer fills the window. */
+  reading?: number
+  showsDownloads?: boolean
+  /** The first task in view. It changes in place, since scrolling must not draw the card again. */
+  place: { task?: number }
   /** The user has taken over the list's scrolling. */
   isSteered?: boolean
   expanded: number[]
@@ -35,7 +48,9 @@ export interface Card {
   view: View
   choices: Choices
   choose(changes: Partial<Choices>): void
-  matching(states: number, text?: string): Uint32Array
+  /** The rows that the filters let through, in their order. */
+  tasks: Uint32Array
+  matching(states: number): Uint32Array
   row(index: number): RowView
   send(control: ControlRequest['control']): void
   saveJob(): void
@@ -52,16 +67,18 @@ export function useCard() {
 
 export const isLive = ({ status }: Summary) => status === 'running' || status === 'suspended'
 
+export const isSearching = ({ text, found }: Choices) => text.trim() !== '' && found?.text !== text
+
 export const countOf = ({ counts }: Summary, state: State) => counts[STATES.indexOf(state)]
 
 const remembered = new Map<string, Choices>()
 
 /** Choices outlive the card, which DSH unmounts whenever another tab is chosen. */
 export function useChoices(key: string) {
-  const [choices, set] = useState(remembered.get(key) ?? { states: 0, text: '', expanded: [] })
+  const [choices, set] = useState<Choices>(remembered.get(key) ?? { states: 0, text: '', expanded: [], place: {} })
   const choose = (changes: Partial<Choices>) =>
     set((before) => {
-      remembered.set(key, { ...before, ...changes, target: undefined })
+      remembered.set(key, { ...before, ...changes, target: undefined, isFull: false, reading: undefined })
       return { ...before, ...changes }
     })
   return [choices, choose] as const

@@ -1,13 +1,17 @@
+import type { Context } from '../dsh.ts'
 import { amount, duration, explain, money } from '../format.ts'
 import { Notice } from '../parts.tsx'
 import { UndoRun } from './diff.tsx'
-import { useCard } from './model.ts'
+import { Downloads, OutputFile } from './downloads.tsx'
+import { isLive, NOT_APPLIED, useCard } from './model.ts'
+import { Stop } from './stop.tsx'
 
-export function Notices({ problem, refusal }: { problem?: string; refusal?: string }) {
+export function Notices({ ctx, problem, refusal }: { ctx: Context; problem?: string; refusal?: string }) {
   const { t, summary, choices } = useCard()
   const { projection } = summary
   return (
     <>
+      {choices.showsDownloads && <Downloads />}
       {refusal && (
         <Notice tone="failed" isAlert>
           {refusal}
@@ -18,7 +22,7 @@ export function Notices({ problem, refusal }: { problem?: string; refusal?: stri
           {t('reconnecting')}
         </Notice>
       )}
-      {summary.reason && <Notice tone="warn">{explain(t, summary.reason)}</Notice>}
+      {summary.canResume && <Stop ctx={ctx} />}
       {choices.savedJob && (
         <Notice tone="info" isAlert>
           {t('savedJob', { file: choices.savedJob.file })} <code>{choices.savedJob.command}</code>
@@ -41,10 +45,12 @@ export function Notices({ problem, refusal }: { problem?: string; refusal?: stri
 }
 
 function Details() {
-  const { t, summary, row, send, choose } = useCard()
+  const { t, summary, row, send, choose, matching } = useCard()
   const { overlaps, failed } = summary
   const example = failed.length > 0 ? row(failed[0]) : undefined
   const retry = { label: t('retryFailed'), run: () => send({ retry: failed }) }
+  const showUnapplied = () =>
+    choose({ states: NOT_APPLIED, text: '', expanded: [...matching(NOT_APPLIED).slice(0, 1)] })
   return (
     <>
       {summary.bounds.map(({ route, kind, value }) => (
@@ -52,12 +58,12 @@ function Details() {
           {t(`bound.${kind}`, { value, time: duration(t, value) })} <small>{route}</small>
         </Notice>
       ))}
-      {summary.notes.map((note) => (
-        <Notice key={note} tone="info">
-          {note}
+      <OutputFile isLive={isLive(summary)} />
+      {summary.notApplied > 0 && (
+        <Notice tone="warn" action={{ label: t('showRows'), run: showUnapplied }}>
+          {t('notApplied', { count: summary.notApplied })} <small>{t('next.notApplied')}</small>
         </Notice>
-      ))}
-      {summary.notApplied > 0 && <Notice tone="warn">{t('notApplied', { count: summary.notApplied })}</Notice>}
+      )}
       {summary.leftOut.length > 0 && (
         <Notice tone="warn">
           <b>{t('leftOut')}</b> <small>{summary.leftOut.slice(0, 20).join(', ')}</small>
@@ -73,7 +79,8 @@ function Details() {
         <Notice tone="failed" action={summary.isElsewhere ? undefined : retry}>
           <b>{t('failedCount', { count: failed.length })}</b>{' '}
           <small>
-            {example.item}: {example.cause && explain(t, example.cause)}
+            {example.index === summary.synthesis ? t('synthesis') : example.item}:{' '}
+            {example.cause && explain(t, example.cause)}
           </small>
         </Notice>
       )}

@@ -5,7 +5,7 @@ import { isKey, type Translate } from '../locale/index.ts'
 import { IconButton } from '../parts.tsx'
 import { Expansion } from './expansion.tsx'
 import { Tags } from './files.tsx'
-import { useCard } from './model.ts'
+import { isLive, useCard } from './model.ts'
 import { Cells } from './table.tsx'
 
 function subtitle(t: Translate, { state, doing, cause, blocker, preview, cells }: RowView) {
@@ -67,7 +67,7 @@ export function Row({ index }: { index: number }) {
 
 function Control({ row: { index, item, state } }: { row: RowView }) {
   const { t, send, summary } = useCard()
-  if (state === 'completed' || summary.isElsewhere) return null
+  if (state === 'completed' || summary.isElsewhere || (state === 'queued' && !isLive(summary))) return null
   return state === 'failed' || state === 'aborted' ? (
     <IconButton icon="retry" label={t('retryTask', { item })} onClick={() => send({ retry: [index] })} />
   ) : (

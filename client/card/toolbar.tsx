@@ -1,23 +1,27 @@
 import { IconButton, Search } from '../parts.tsx'
-import { bitOf, countOf, STATES, useCard } from './model.ts'
+import { bitOf, countOf, NOT_APPLIED, STATES, useCard } from './model.ts'
 
 export function Toolbar() {
   const { t, summary, choices, choose, fields, view } = useCard()
   const isChosen = (bit: number) => (choices.states & bit) > 0
-  const offered = STATES.filter((state) => countOf(summary, state) > 0 || isChosen(bitOf(state)))
+  const chips = [
+    ...STATES.map((state) => ({ tone: state, label: t(state), bit: bitOf(state), count: countOf(summary, state) })),
+    { tone: 'waiting', label: t('edits.not_applied'), bit: NOT_APPLIED, count: summary.notApplied },
+  ]
+  const offered = chips.filter(({ bit, count }) => count > 0 || isChosen(bit))
   return (
     <div className="swarm-toolbar">
       <fieldset aria-label={t('filterState')}>
-        {offered.map((state) => (
+        {offered.map(({ tone, label, bit, count }) => (
           <button
-            key={state}
+            key={bit}
             type="button"
             className="swarm-chip"
-            data-state={state}
-            aria-pressed={isChosen(bitOf(state))}
-            onClick={() => choose({ states: choices.states ^ bitOf(state) })}
+            data-state={tone}
+            aria-pressed={isChosen(bit)}
+            onClick={() => choose({ states: choices.states ^ bit })}
           >
-            {t(state)} <b>{countOf(summary, state)}</b>
+            {label} <b>{count}</b>
           </button>
         ))}
       </fieldset>

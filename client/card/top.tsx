@@ -1,16 +1,15 @@
 import { amount, duration, money } from '../format.ts'
-import { Icon } from '../icons.tsx'
 import { Button, Heading, IconButton } from '../parts.tsx'
 import { countOf, isLive, STATES, useCard } from './model.ts'
 
-export function Top() {
+export function Top({ isFull = false }) {
   const { t, summary, choices } = useCard()
   const { status, counts, cells } = summary
   const [total, completed, failed] = [cells.length, countOf(summary, 'completed'), countOf(summary, 'failed')]
   const spoken = STATES.flatMap((state, at) => (counts[at] > 0 ? [`${t(state)} ${counts[at]}`] : [])).join(', ')
   return (
     <>
-      <Heading title={summary.description} actions={<Actions />}>
+      <Heading title={summary.description} actions={<Actions isFull={isFull} />}>
         {/* Only the status and the failures are announced, or a screen reader would never fall silent. */}
         <span role="status">
           <b className="swarm-run-status">{t(`runStatus.${status}`)}</b>
@@ -35,8 +34,8 @@ export function Top() {
   )
 }
 
-function Actions() {
-  const { t, store, summary, send, saveJob, choices, choose } = useCard()
+function Actions({ isFull }: { isFull: boolean }) {
+  const { t, summary, send, saveJob, choices, choose } = useCard()
   const isSuspended = summary.status === 'suspended'
   const isOurs = isLive(summary) && !summary.isElsewhere
   return (
@@ -49,39 +48,44 @@ function Actions() {
         />
       )}
       {isOurs && <IconButton icon="stop" label={t('cancel')} onClick={() => send('cancel')} />}
-      {summary.canResume && (
-        <Button icon="play" label={t('resume')} title={t('resumeHint')} onClick={() => send('resume')} />
-      )}
       {!isLive(summary) && <IconButton icon="save" label={t('saveJob')} onClick={saveJob} />}
-      <a
-        className="swarm-tool"
-        href={store.url('results', ['run', summary.run])}
-        download
-        title={t('download')}
-        aria-label={t('download')}
-      >
-        <Icon name="download" />
-      </a>
       <IconButton
-        icon="chevron"
-        label={t('details')}
-        aria-expanded={!choices.isFolded}
-        onClick={() => choose({ isFolded: !choices.isFolded })}
+        icon="download"
+        label={t('download')}
+        aria-expanded={Boolean(choices.showsDownloads)}
+        onClick={() => choose({ showsDownloads: !choices.showsDownloads })}
       />
+      {isFull ? (
+        <IconButton icon="close" label={t('close')} onClick={() => choose({ isFull: false })} />
+      ) : (
+        <>
+          <IconButton icon="enlarge" label={t('enlarge')} onClick={() => choose({ isFull: true, isFolded: false })} />
+          <IconButton
+            icon="chevron"
+            label={t('details')}
+            aria-expanded={!choices.isFolded}
+            onClick={() => choose({ isFolded: !choices.isFolded })}
+          />
+        </>
+      )}
     </>
   )
 }
 
 export function Figures() {
   const { t, summary } = useCard()
-  const { usage, remaining, budget, cost } = summary
+  const { usage, remaining, budget, cost, spent } = summary
   const tokens = amount(usage.input + usage.output)
+  // A budget is for one call, so after a resume it is set against what that call has spent.
+  const isResumed = spent < usage.input + usage.output
+  const ofBudget = budget && `${amount(spent)} / ${amount(budget)}`
   const figures = [
     [t('elapsed'), duration(t, summary.elapsed)],
     isLive(summary)
       ? [t('remaining'), remaining == null ? '–' : `≈ ${duration(t, Math.max(remaining, 1000))}`]
       : [t('output'), amount(usage.output)],
-    [t('tokens'), budget ? `${tokens} / ${amount(budget)}` : tokens, t('usage', { ...usage })],
+    [t('tokens'), ofBudget && !isResumed ? ofBudget : tokens, t('usage', { ...usage })],
+    ...(ofBudget && isResumed ? [[t('sinceResume'), ofBudget]] : []),
     [t('cached'), usage.input > 0 ? `${Math.round((100 * usage.cached) / usage.input)}%` : '–'],
     ...(cost ? [[t('cost'), `≈ ${money(cost)}`, t('costHint')]] : []),
   ]

@@ -1,16 +1,14 @@
 import { type FormEvent, type ReactNode, useCallback, useState, useSyncExternalStore } from 'react'
-import { surface } from '../../generated/core.js'
 import type { SettingsProps } from '../boot/settings.tsx'
+import { explainFailure } from '../format.ts'
+import { isKey } from '../locale/index.ts'
 import { Button, Notice } from '../parts.tsx'
-import { describe } from '../request.ts'
+import { describe, RequestError } from '../request.ts'
 import { type Mapping, MappingTable } from './mapping.tsx'
+import { defaultOf, NUMBERS, review, type Values } from './review.ts'
 
-type Values = Record<string, unknown>
-
-const NUMBERS = ['maxConcurrent', 'maxAgents', 'confirmAbove', 'budgetTokens'] as const
 type Key = (typeof NUMBERS)[number] | 'enabled' | 'announceToAgent' | 'toolName' | 'pacing' | 'modelMappingEnabled'
 
-/** An empty field means the default. */
 const withoutBlanks = (values: Values): Values => JSON.parse(JSON.stringify(values))
 
 const canonical = (value: unknown) =>
@@ -24,26 +22,30 @@ export function SettingsForm({ ctx, scope, t }: SettingsProps) {
   if (!saved) return <Notice tone="info">{t('settingsUnavailable')}</Notice>
 
   const values = { ...saved, ...draft }
-  const edit = (key: string, value: unknown) => {
-    setDraft({ ...draft, [key]: value })
+  const edit = (key: string, value: unknown, more?: Values | false) => {
+    setDraft({ ...draft, [key]: value, ...more })
     setOutcome(undefined)
   }
   const mapping = (values.modelMapping ?? []) as Mapping[]
 
-  // DSH drops a wrong value without a word, so the core checks first and the result is compared afterwards.
+  // DSH drops a wrong value without a word, so the result is compared afterwards.
+  const write = async (key: string, value: unknown) => {
+    const isKept = () =>
+      canonical(scope.getSnapshot().value?.[key] ?? null) === canonical(value ?? defaultOf(key) ?? null)
+    await (value === undefined ? scope.unset(key) : scope.set(key, value))
+    // Unsetting only uncovers a value from the patch file, so that one has to be overridden.
+    if (value === undefined && !isKept()) await scope.set(key, defaultOf(key) ?? null)
+    const label = `set.${key}`
+    if (!isKept()) throw new Error(t('notSaved', { field: t(isKey(label) ? label : 'set.modelMappingEnabled') }))
+  }
   const save = async (event: FormEvent) => {
     event.preventDefault()
     try {
-      surface(withoutBlanks(values))
-      for (const [key, value] of Object.entries(draft)) {
-        await (value === undefined ? scope.unset(key) : scope.set(key, value))
-        const isKept = value === undefined || canonical(scope.getSnapshot().value?.[key]) === canonical(value)
-        if (!isKept) throw new Error(t('notSaved', { key }))
-      }
+      for (const [key, value] of Object.entries(await review(t, draft))) await write(key, value)
       setDraft({})
       setOutcome({})
     } catch (error) {
-      setOutcome({ problem: describe(error) })
+      setOutcome({ problem: error instanceof RequestError ? explainFailure(t, error) : describe(error) })
     }
   }
 
@@ -59,21 +61,14 @@ export function SettingsForm({ ctx, scope, t }: SettingsProps) {
   )
   const toggle = (key: Key) =>
     field(key, <input type="checkbox" checked={values[key] === true} onChange={(it) => edit(key, it.target.checked)} />)
-  const entry = (key: Key, type: string, read: (text: string) => unknown) =>
-    field(
-      key,
-      <input
-        type={type}
-        value={String(values[key] ?? '')}
-        onChange={({ target }) => edit(key, target.value === '' ? undefined : read(target.value))}
-      />,
-    )
+  const entry = (key: Key) =>
+    field(key, <input value={String(values[key] ?? '')} onChange={({ target }) => edit(key, target.value)} />)
   return (
     <form className="swarm swarm-settings" aria-label={t('settingsTitle')} onSubmit={save}>
       <fieldset disabled={writable === false}>
         {toggle('enabled')}
         {toggle('announceToAgent')}
-        {entry('toolName', 'text', String)}
+        {entry('toolName')}
         {field(
           'pacing',
           <select value={String(values.pacing)} onChange={(it) => edit('pacing', it.target.value)}>
@@ -81,9 +76,20 @@ export function SettingsForm({ ctx, scope, t }: SettingsProps) {
             <option value="kimi">Kimi Code</option>
           </select>,
         )}
-        {NUMBERS.map((key) => entry(key, 'number', Number))}
+        {NUMBERS.map(entry)}
         {toggle('modelMappingEnabled')}
-        <MappingTable {...{ ctx, t }} rows={mapping} onChange={(rows) => edit('modelMapping', rows)} />
+        <MappingTable
+          {...{ ctx, t }}
+          rows={mapping}
+          onChange={(rows) =>
+            edit('modelMapping', rows, rows.length >= mapping.length && { modelMappingEnabled: true })
+          }
+        />
+        {mapping.length > 0 && values.modelMappingEnabled !== true && (
+          <Notice tone="warn" action={{ label: t('switchOn'), run: () => edit('modelMappingEnabled', true) }}>
+            {t('mappingOff')}
+          </Notice>
+        )}
         {outcome?.problem && (
           <Notice tone="failed" isAlert>
             {outcome.problem}

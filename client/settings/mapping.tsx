@@ -1,8 +1,6 @@
-import { useEffect, useState } from 'react'
 import type { SettingsProps } from '../boot/settings.tsx'
-import { type ModelGroup, modelsOf } from '../dsh.ts'
+import { ModelOptions, useModels } from '../models.tsx'
 import { Button, IconButton, Notice } from '../parts.tsx'
-import { describe } from '../request.ts'
 
 export interface Mapping {
   type: string
@@ -19,9 +17,7 @@ const optionOf = ({ provider, model }: Omit<Mapping, 'type'>) =>
   JSON.stringify({ provider: provider ?? undefined, model })
 
 export function MappingTable({ ctx, t, rows, onChange }: Props) {
-  const [groups, setGroups] = useState<ModelGroup[]>([])
-  const [problem, setProblem] = useState<string>()
-  useEffect(() => void modelsOf(ctx).then(setGroups, (error) => setProblem(describe(error))), [ctx])
+  const { groups, problem } = useModels(ctx)
   const served = groups.flatMap(({ id, models }) => models.map((model) => ({ provider: id, model: model.id })))
   return (
     <div className="swarm-mapping">
@@ -40,7 +36,6 @@ export function MappingTable({ ctx, t, rows, onChange }: Props) {
               <tr key={at}>
                 <td>
                   <input
-                    required
                     aria-label={t('workerType')}
                     placeholder="explore"
                     value={row.type}
@@ -56,15 +51,7 @@ export function MappingTable({ ctx, t, rows, onChange }: Props) {
                     {!served.map(optionOf).includes(optionOf(row)) && (
                       <option value={optionOf(row)}>{row.model}</option>
                     )}
-                    {groups.map(({ id, name, models }) => (
-                      <optgroup key={id} label={name ?? id}>
-                        {models.map((model) => (
-                          <option key={model.id} value={optionOf({ provider: id, model: model.id })}>
-                            {model.name ?? model.id}
-                          </option>
-                        ))}
-                      </optgroup>
-                    ))}
+                    <ModelOptions {...{ groups, optionOf }} />
                   </select>
                 </td>
                 <td>

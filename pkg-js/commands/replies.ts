@@ -1,10 +1,11 @@
 import { type Reply, replyText } from '../../generated/core.js'
+import { userLanguage } from '../dsh/language.ts'
 import { workspaceOf } from '../dsh/sessions.ts'
 import type { Agent } from '../dsh/types.ts'
 import type { Swarm } from '../swarm.ts'
 
 /** The one way from a reply to its words. */
-export const say = ({ core }: Swarm, reply: Reply) => core.ask((engine) => replyText(engine, reply))
+export const say = ({ core }: Swarm, reply: Reply) => core.ask((engine) => replyText(engine, reply, userLanguage()))
 
 /** Thrown by a command that has changed nothing. */
 export const refusal = (swarm: Swarm, reply: Reply) => new Error(say(swarm, reply))

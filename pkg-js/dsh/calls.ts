@@ -1,6 +1,7 @@
 import type { Call } from '../../generated/core.js'
 import { catalogOf, modelOf } from './catalog.ts'
 import { limitsOf, providersOf } from './children.ts'
+import { userLanguage } from './language.ts'
 import { rootOf, workspaceOf } from './sessions.ts'
 import { shellOf } from './shell.ts'
 import type { Agent, Context } from './types.ts'
@@ -35,5 +36,6 @@ export async function describeCall(
     catalog: wanted.catalog ? await catalogOf(ctx.llm) : [],
     shell: shellOf(ctx, caller),
     limits: limitsOf(ctx.subagents),
+    language: userLanguage(),
   }
 }

@@ -46,10 +46,11 @@ export async function stored(ctx: Context, id: string) {
   return { events, meta: header }
 }
 
-/** A session's workspace, without waking its agent. */
-export async function workspaceOfSession(ctx: Context, id: string) {
+/** A session's workspace and header, without waking its agent. */
+export async function placeOfSession(ctx: Context, id: string) {
   const agent = ctx.get('agents')?.get(id)
-  return agent ? workspaceOf(agent) : (await stored(ctx, id).catch(() => undefined))?.meta.cwd
+  const header = agent?.session.header ?? (await stored(ctx, id).catch(() => undefined))?.meta
+  return { header, workspace: agent ? workspaceOf(agent) : header?.cwd }
 }
 
 /** A root session's agent, woken as DSH's own API wakes it. That starts no turn. */

@@ -46,11 +46,13 @@ interface EventData {
   'command/run': { name: string; args?: string }
 }
 
-export type SessionEvent = { [Type in keyof EventData]: { type: Type; data: EventData[Type] } }[keyof EventData]
+export type SessionEvent = {
+  [Type in keyof EventData]: { type: Type; time: number; data: EventData[Type] }
+}[keyof EventData]
 
 export interface Session {
   id: string
-  header: { cwd?: string; origin?: string; parentSession?: string; delegationDepth?: number }
+  header: { cwd?: string; origin?: string; parentSession?: string; delegationDepth?: number; createdAt?: number }
   append(type: 'subagent/descriptor', data: unknown): unknown
   requestHeader(): { config: Model } | undefined
   events?: readonly SessionEvent[]
@@ -294,7 +296,7 @@ export interface Services {
     register(tool: Tool): Disposer
     execute(call: Omit<ToolCall, 'token'>): Promise<{ content: Block[] }>
     guard(guard: (call: ToolCall) => string | undefined): Disposer
-    get?(name: string, agent: Agent): unknown
+    get?(name: string, agent?: Agent): unknown
     restrict?(filter: { allow: string[] }): Disposer
     presentAs?(mode: 'native'): Disposer
   }

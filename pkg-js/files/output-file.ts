@@ -37,9 +37,19 @@ async function look(workspace: Workspace, path: string) {
   return { target, info, place: { isOutside, isReadOnly, isTaken: Boolean(info), isInput: false, sha256: found } }
 }
 
+/** There is a file that the run may not replace. */
+export class OutputTaken extends Error {
+  readonly path: string
+
+  constructor(message: string, path: string) {
+    super(message)
+    this.path = path
+  }
+}
+
 function allow(core: Core, output: Output, place: Place) {
   const refusal = core.ask(() => outputRefusal(output, place))
-  if (refusal) throw new Error(refusal)
+  if (refusal) throw place.isTaken ? new OutputTaken(refusal, output.path) : new Error(refusal)
 }
 
 /** Before a run: throws unless it may write the file. One that an earlier run left there becomes its own. */

@@ -29,7 +29,6 @@ export function batchTool(swarm: Swarm, described: Described, jobs: Jobs): Tool 
 async function execute(swarm: Swarm, args: unknown, call: ToolCall, hooks?: JobHooks) {
   const lead = callerOf(call)
   const stop = new AbortController()
-  const cancel = () => stop.abort()
   // In code mode a call also ends with its program. The user's Stop is the only reason that comes as an object.
   const isCutOff = () => Boolean(call.parent) && call.signal.aborted && typeof call.signal.reason !== 'object'
   const end = () => stop.abort(isCutOff() ? 'cutOff' : undefined)
@@ -41,7 +40,7 @@ async function execute(swarm: Swarm, args: unknown, call: ToolCall, hooks?: JobH
     const { runId, inBackground, digest } = await openBatch(swarm, request)
     hooks?.onOpen(runId)
     if (inBackground) {
-      const job = swarm.background.job(lead, runId, digest, cancel)
+      const job = swarm.background.job(lead, runId, digest, stop)
       return swarm.core.ask(() => receipt(runId, job))
     }
     const text = await digest

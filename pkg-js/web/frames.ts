@@ -58,11 +58,11 @@ async function tick({ swarm: { runs } }: Scope) {
 
 /** Nothing while the call may still open a run, and an empty id if there is none. */
 async function resolve(scope: Scope, key: string) {
-  const { swarm, session, store } = scope
+  const { swarm, session } = scope
   const lookup = swarm.core.ask((engine) => lookUp(engine, key, session, Boolean(swarm.ctx.agents.get(session))))
   if ('notYet' in lookup) return undefined
   if ('run' in lookup) return (await scope.has(lookup.run.id)) ? lookup.run : { id: '', cursor: 0 }
-  return { id: (await store.openedBy(session, lookup.stored.call, lookup.stored.before)) ?? '', cursor: 0 }
+  return { id: (await scope.openedBy(lookup.stored.call, lookup.stored.before)) ?? '', cursor: 0 }
 }
 
 async function* news({ swarm: { core, runs }, store }: Scope, followed: Map<string, Followed>, id: string) {

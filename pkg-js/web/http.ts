@@ -4,6 +4,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http'
 import { pipeline } from 'node:stream/promises'
 import { describe } from '../dsh/messages.ts'
 import type { Context } from '../dsh/types.ts'
+import { REFUSAL_HEADER, type Refusal } from './protocol.ts'
 
 const MOST_BODY_BYTES = 128 * 1024
 
@@ -15,10 +16,12 @@ export interface Route {
 
 export class HttpError extends Error {
   readonly status: number
+  readonly refusal?: Refusal
 
-  constructor(status: number, message: string) {
+  constructor(status: number, message: string, refusal?: Refusal) {
     super(message)
     this.status = status
+    this.refusal = refusal
   }
 }
 
@@ -48,7 +51,8 @@ async function answer(route: Route, request: Request) {
     }
     return await route.respond(request, new URL(request.url).searchParams)
   } catch (error) {
-    return reply(describe(error), 'text/plain; charset=utf-8', {}, error instanceof HttpError ? error.status : 500)
+    const { status = 500, refusal } = error instanceof HttpError ? error : {}
+    return reply(describe(error), 'text/plain; charset=utf-8', refusal && { [REFUSAL_HEADER]: refusal }, status)
   }
 }
 

@@ -5,12 +5,19 @@ import type { Button } from '../../generated/core.js'
 /** The one route whose path is the same on every host. It leads to the others. */
 export const MANIFEST = 'api/swarm-manifest'
 
+/** Names a refusal that a user can run into, so that the page can word it in their language. */
+export const REFUSAL_HEADER = 'x-swarm-refusal'
+
+export type Refusal = 'off' | 'gone' | 'asleep' | 'busy' | 'ended' | 'done'
+
 export interface Manifest {
   /** What the paths of the other routes start with, relative to the page. */
   base: string
   /** These two are absent when switched off. */
   tool?: string
   command?: string
+  /** Every name that the tool has had, since earlier calls have cards too. */
+  toolNames?: string[]
   teams?: boolean
   wasm: string
   views: string

@@ -1,8 +1,14 @@
 // All that the web GUI asks of the host half. docs/gui.md lists the routes.
 
-import type { Surface } from '../../generated/core.js'
+import { readFile } from 'node:fs/promises'
+import { setImmediate as nextTurn } from 'node:timers/promises'
+import { budgetCap, patchOf, Search, type Surface } from '../../generated/core.js'
+import { setUserLanguage } from '../dsh/language.ts'
 import { describe } from '../dsh/messages.ts'
+import { isTaken, namesSoFar } from '../dsh/tool-names.ts'
 import type { Context } from '../dsh/types.ts'
+import { gather } from '../files/output-file.ts'
+import { isWorkbook } from '../files/tables.ts'
 import { piecesOf } from '../store/readers.ts'
 import type { Swarm } from '../swarm.ts'
 import { asset } from './assets.ts'
@@ -16,6 +22,12 @@ import { Scope } from './scope.ts'
 
 const JSON_TYPE = 'application/json'
 const LINES_TYPE = 'application/x-ndjson'
+const FORMATS = ['csv', 'xlsx', 'md', 'jsonl']
+
+const json = (value: unknown) => reply(JSON.stringify(value), JSON_TYPE)
+
+/** The page's link names the file, which a name here would override. */
+const attachment = (body: BodyInit) => reply(body, 'application/octet-stream', { 'content-disposition': 'attachment' })
 
 /** The routes outlive each `Swarm`, since the settings card must be able to switch the plugin on. */
 export function serveGui(ctx: Context, current: () => { surface?: Surface; swarm?: Swarm }) {
@@ -23,9 +35,18 @@ export function serveGui(ctx: Context, current: () => { surface?: Surface; swarm
     const base = baseOf(ctx)
     const wasm = asset(base, 'core.wasm', 'application/wasm')
     const views = asset(base, 'views.js', 'text/javascript; charset=utf-8')
-    const manifest = (): Manifest => {
+    const manifest = async (): Promise<Manifest> => {
       const { batchTool, command, teams } = current().surface ?? {}
-      return { base, tool: batchTool?.name, command: command?.name, teams, wasm: wasm.path, views: views.path }
+      const toolNames = batchTool && (await namesSoFar(ctx, batchTool.name))
+      return {
+        base,
+        tool: batchTool?.name,
+        toolNames,
+        command: command?.name,
+        teams,
+        wasm: wasm.path,
+        views: views.path,
+      }
     }
     const scoped = (name: string, respond: Scoped): Route => ({
       path: base + name,
@@ -41,14 +62,27 @@ export function serveGui(ctx: Context, current: () => { surface?: Surface; swarm
       },
     })
     const routes: Route[] = [
-      { path: MANIFEST, method: 'GET', respond: () => reply(JSON.stringify(manifest()), JSON_TYPE) },
+      { path: MANIFEST, method: 'GET', respond: async () => json(await manifest()) },
+      {
+        path: `${base}taken`,
+        method: 'GET',
+        respond: (_, query) => json(isTaken(ctx, query.get('name') ?? '', current().surface?.batchTool.name)),
+      },
+      {
+        path: `${base}language`,
+        method: 'POST',
+        async respond(request) {
+          setUserLanguage(Object(await request.json().catch(() => undefined)).language)
+          return json({})
+        },
+      },
       posted('control', applyControl),
       posted('save', (scope, { run }) => saveAsJob(scope, run, current().surface?.command?.name)),
       posted('edits', changeEdits),
       wasm,
       views,
-      ...Object.entries({ events, snapshot, answer, diff, results, list }).map(([name, respond]) =>
-        scoped(name, respond),
+      ...Object.entries({ events, snapshot, answer, search, diff, patch, results, list, stamp }).map(
+        ([name, respond]) => scoped(name, respond),
       ),
     ]
     for (const route of routes) mount(ctx, route)
@@ -85,24 +119,51 @@ const events: Scoped = async (scope, query, request) => {
 
 const snapshot: Scoped = async (scope, query) => reply(pulled(scope, frames(scope, query.getAll('key'))), LINES_TYPE)
 
-const list: Scoped = async (scope) => reply(JSON.stringify(await listing(scope)), JSON_TYPE)
+const list: Scoped = async (scope) => json(await listing(scope))
+
+/** Changes whenever the card of one of these closed runs would. */
+const stamp: Scoped = async (scope, query) => {
+  const sizes = []
+  for (const id of query.getAll('run')) sizes.push((await scope.has(id)) && scope.store.file(id).size)
+  return json([sizes, scope.swarm.core.ask(budgetCap)])
+}
+
+async function taskOf(scope: Scope, query: URLSearchParams) {
+  const [id, index] = [await scope.require(query.get('run')), query.get('task') ?? '']
+  if (!/^\d{1,9}$/.test(index)) throw new HttpError(404, 'The run has no such task.')
+  return { run: await scope.store.fold(id), index: Number(index) }
+}
 
 const diff: Scoped = async (scope, query) => reply(JSON.stringify(await diffOfRow(scope, query)), JSON_TYPE)
 
 const answer: Scoped = async (scope, query) => {
-  const run = await scope.store.fold(await scope.require(query.get('run')))
-  const index = query.get('task') ?? ''
-  const text = /^\d{1,9}$/.test(index) && scope.swarm.core.ask(() => run.answer(Number(index)))
+  const { run, index } = await taskOf(scope, query)
+  const text = scope.swarm.core.ask(() => run.answer(index))
   if (!text) throw new HttpError(404, 'The run has no such task.')
   return reply(text, JSON_TYPE)
 }
 
+const patch: Scoped = async (scope, query) => {
+  const { run, index } = await taskOf(scope, query)
+  const file = scope.swarm.core.ask(() => patchOf(run, index))
+  if (!file) throw new HttpError(404, 'The task has no unapplied change.')
+  return attachment(await readFile(file))
+}
+
+const search: Scoped = async (scope, query, request) => {
+  const { core } = scope.swarm
+  const run = await scope.store.fold(await scope.require(query.get('run')))
+  const search = core.ask(() => new Search(query.get('text') ?? ''))
+  while (!request.signal.aborted && core.ask(() => search.step(run))) await nextTurn()
+  return json([...core.ask(() => search.found())])
+}
+
+/** With a `format`, a table. With `output` as well, it is just what an `output_file` of that kind would hold. */
 const results: Scoped = async (scope, query) => {
-  const id = await scope.require(query.get('run'))
-  const run = await scope.store.fold(id)
-  const content = pulled(
-    scope,
-    piecesOf(scope.swarm.core, () => run.resultsFile()),
-  )
-  return reply(content, LINES_TYPE, { 'content-disposition': `attachment; filename="${id}.jsonl"` })
+  const [id, format] = [await scope.require(query.get('run')), query.get('format')]
+  if (format && !FORMATS.includes(format)) throw new HttpError(400, `The formats are ${FORMATS.join(', ')}.`)
+  const [run, name] = [await scope.store.fold(id), `${id}.${format}`]
+  const table = () => (query.has('output') ? run.outputFile(name) : run.download(name))
+  const pieces = piecesOf(scope.swarm.core, format ? table : () => run.resultsFile())
+  return attachment(isWorkbook(name) ? Buffer.from((await gather(name, pieces)).content) : pulled(scope, pieces))
 }

@@ -61,6 +61,8 @@ pub struct Gate {
     hold: Millis,
     /// When a ticket last failed or went out after a wait.
     strained_at: Millis,
+    /// The policy's limit just before the latest failure, and just after.
+    failed_under: [Option<Limit>; 2],
     /// Whether the last call of `admit` left a ticket standing.
     backlog: bool,
     starvation: Starvation,
@@ -80,6 +82,7 @@ impl Gate {
             backoff: Backoff::default(),
             hold: 0,
             strained_at: 0,
+            failed_under: [None; 2],
             backlog: false,
             starvation: Starvation::default(),
         }
@@ -216,6 +219,18 @@ impl Gate {
         self.policy.limit(now)
     }
 
+    /// The limit to tell the user of. Once the provider takes well over what it last refused, the gate is only catching up
+    /// with a limit that was lifted.
+    pub fn confirmed_limit(&self, now: Millis) -> Option<Limit> {
+        let limit = self.limit(now)?;
+        let mut outgrown = self.failed_under.iter().flatten().filter_map(|earlier| match (limit, *earlier) {
+            (Limit::InFlight(size), Limit::InFlight(earlier)) => Some(size > earlier + earlier / 4 + 1),
+            (Limit::PerSecond(rate), Limit::PerSecond(earlier)) => Some(rate > earlier * 1.25),
+            _ => None,
+        });
+        (outgrown.next() != Some(true) || outgrown.next() == Some(false)).then_some(limit)
+    }
+
     /// The requests of ours that make this one wait at a server that queues, beyond those that keep it full.
     pub fn excess_before(&self, id: RequestId) -> Vec<RequestId> {
         let kept =
@@ -232,6 +247,7 @@ impl Gate {
 
     fn fail(&mut self, failure: &Failure) {
         let now = failure.heard.at;
+        let before = self.policy.limit(now);
         self.strained_at = now;
         self.starvation.fail(failure);
         self.breaker.count(failure);
@@ -243,6 +259,7 @@ impl Gate {
             self.learn(failure);
         }
         self.backoff.owe(now, failure.ticket, wait);
+        self.failed_under = [before, self.policy.limit(now)];
     }
 
     fn is_signal(&mut self, failure: &Failure) -> bool {

@@ -44,6 +44,10 @@ pub enum Fact {
     Priced(Vec<Price>),
     /// What the next stage is to run for, in the answer whose `Ended` follows.
     Elements(Vec<String>),
+    /// The budget of the call that has just opened is the user's setting. The run itself asks for this one, or none.
+    Capped {
+        asked: Option<u64>,
+    },
     /// The user holds the run, or lets it go on.
     Suspended(bool),
     Requeued {
@@ -138,6 +142,10 @@ pub enum Fact {
     /// The run is about to write its output file, with this content.
     Output {
         sha256: String,
+    },
+    /// Why the output file could not be written.
+    OutputFailed {
+        problem: String,
     },
 }
 

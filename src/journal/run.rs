@@ -39,7 +39,11 @@ pub struct Run {
     /// The model of the tasks that name none.
     pub model: Option<Model>,
     pub budget: Option<u64>,
+    /// The budget apart from the user's setting, which may differ by the next call.
+    pub asked_budget: Option<u64>,
     pub output_file: Option<String>,
+    /// Why the latest call could not write it.
+    pub output_problem: Option<String>,
     /// The SHA-256 of each output file that the run has written, or was about to.
     pub outputs: Vec<String>,
     /// Those of them that a sample wrote.
@@ -119,7 +123,9 @@ impl Run {
             openings: Vec::new(),
             model: None,
             budget: None,
+            asked_budget: None,
             output_file: None,
+            output_problem: None,
             outputs: Vec::new(),
             sample_outputs: Vec::new(),
             rounds: Rounds::default(),
@@ -183,6 +189,7 @@ impl Run {
                 self.openings.push(Opening { at, session, call, in_background });
                 (self.status, self.is_suspended) = (Status::Running, false);
                 (self.model, self.budget, self.output_file) = (Some(model), budget, output_file);
+                (self.asked_budget, self.output_problem) = (budget, None);
                 self.notes.clear();
                 // What was left out gets another try, like a task that failed.
                 if !self.rounds.left_out.is_empty() {
@@ -231,6 +238,8 @@ impl Run {
             Fact::Tasks(tasks) => _ = self.draft.as_mut().map(|plan| plan.tasks.extend(tasks)),
             Fact::Planned => _ = self.draft.take().map(|plan| self.adopt(*plan)),
             Fact::Said { .. } => {}
+            Fact::Capped { asked } => self.asked_budget = asked,
+            Fact::OutputFailed { problem } => self.output_problem = Some(problem),
             Fact::Touched { task, path } => {
                 self.change(task, |task| task.touched.push(path.clone()));
                 self.file_changed(path, &[task]);
@@ -379,6 +388,11 @@ impl Run {
 
     pub fn load<'a>(&'a self, text: &'a Text) -> Result<Cow<'a, str>, LostText> {
         self.texts.load(text)
+    }
+
+    /// Loads many texts, each with its task, in any order and with few readings of the file.
+    pub fn load_each(&self, texts: Vec<(usize, &Text)>, visit: impl FnMut(usize, &str)) -> Result<(), LostText> {
+        self.texts.load_each(texts, visit)
     }
 
     fn node(&self, index: usize) -> NodeId {

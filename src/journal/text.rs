@@ -9,11 +9,20 @@ use super::{Entry, Fact};
 /// Memory holds this many bytes of each answer.
 const KEPT: usize = 1_024;
 
+/// Lines that are no further apart than this are read together.
+const NEAR: u64 = 16_384;
+
 /// A line of a journal, in bytes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Span {
     pub offset: u64,
     pub length: usize,
+}
+
+impl Span {
+    fn end(self) -> u64 {
+        self.offset + self.length as u64
+    }
 }
 
 /// A journal file, which the host reads for the core.
@@ -55,6 +64,13 @@ impl Text {
     pub fn chars(&self) -> usize {
         self.chars
     }
+
+    fn in_line(&self, line: &[u8]) -> Result<String, LostText> {
+        match serde_json::from_slice(line) {
+            Ok(Entry { fact: Fact::Ended { ending, .. }, .. }) if ending.text.len() == self.bytes => Ok(ending.text),
+            _ => Err(LostText("the file was changed".into())),
+        }
+    }
 }
 
 /// Where a run's long texts are. That is no part of the run's state, so any two compare equal.
@@ -90,13 +106,32 @@ impl Texts {
         if let Some((_, text)) = self.unwritten.iter().find(|(line, _)| *line == span) {
             return Ok(text.into());
         }
-        let file = self.file.as_ref().ok_or_else(|| LostText("it is not open".into()))?;
-        match serde_json::from_slice(&file.read(span).map_err(LostText)?) {
-            Ok(Entry { fact: Fact::Ended { ending, .. }, .. }) if ending.text.len() == text.bytes => {
-                Ok(ending.text.into())
+        Ok(text.in_line(&self.read(span)?)?.into())
+    }
+
+    pub fn load_each(&self, texts: Vec<(usize, &Text)>, mut visit: impl FnMut(usize, &str)) -> Result<(), LostText> {
+        let mut long = Vec::new();
+        for (key, text) in texts {
+            match text.line.filter(|_| self.unwritten.is_empty()) {
+                Some(span) => long.push((span, key, text)),
+                None => visit(key, &self.load(text)?),
             }
-            _ => Err(LostText("the file was changed".into())),
         }
+        long.sort_unstable_by_key(|(span, ..)| span.offset);
+        for group in long.chunk_by(|(before, ..), (after, ..)| after.offset <= before.end() + NEAR) {
+            let (offset, end) =
+                group.iter().fold((u64::MAX, 0), |(from, _), (span, ..)| (from.min(span.offset), span.end()));
+            let bytes = self.read(Span { offset, length: (end - offset) as usize })?;
+            for (span, key, text) in group {
+                let line = bytes.get((span.offset - offset) as usize..(span.end() - offset) as usize);
+                visit(*key, &text.in_line(line.unwrap_or_default())?);
+            }
+        }
+        Ok(())
+    }
+
+    fn read(&self, span: Span) -> Result<Vec<u8>, LostText> {
+        self.file.as_ref().ok_or_else(|| LostText("it is not open".into()))?.read(span).map_err(LostText)
     }
 }
 

@@ -11,7 +11,7 @@ const BUILT_IN: [(&str, Access); 3] = [("coder", Access::Full), ("explore", Acce
 
 pub fn resolve(name: Option<&str>, call: &Call, settings: &Settings) -> Result<Kind, CallError> {
     let name = name.map_or("coder".into(), |name| name.trim().to_lowercase());
-    let mapped = || settings.mappings().iter().map(|row| row.r#type.to_lowercase());
+    let mapped = || settings.mappings().iter().map(|row| row.r#type.clone());
     let (provider, access) = if let Some(&(_, access)) = BUILT_IN.iter().find(|(known, _)| *known == name) {
         (&settings.provider, access)
     } else if let Some(provider) = call.subagent_provider(&name) {

@@ -57,7 +57,7 @@ impl Models<'_> {
 
     fn chosen_route(&self, item_model: Option<&str>, kind: &Kind) -> Result<Option<Route>, CallError> {
         let options = &self.settings.agent_options;
-        let mapping = self.settings.mappings().iter().find(|row| row.r#type.to_lowercase() == kind.name);
+        let mapping = self.settings.mappings().iter().find(|row| row.r#type == kind.name);
         let route = if let Some(name) = item_model.or(self.named) {
             self.by_name(name.trim())
         } else if let Some(row) = mapping {

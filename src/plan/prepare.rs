@@ -8,6 +8,7 @@ use super::template::Sources;
 use super::{Arguments, Call, CallError, Stored, field, kinds, new_input, resume, template};
 use crate::journal::{Access, Kind, Plan, Run, Stage, Synthesis, TaskPlan};
 use crate::plan::Format;
+use crate::types::bounded::UNBOUNDED;
 use crate::types::model::Model;
 use crate::types::price::Price;
 use crate::types::settings::Settings;
@@ -25,6 +26,8 @@ pub struct Prepared {
     /// The model of the tasks that name none.
     pub model: Model,
     pub budget: Option<u64>,
+    /// What the budget would be without the user's setting.
+    pub asked_budget: Option<u64>,
     pub output_file: Option<String>,
     pub notes: Vec<String>,
     pub only: Option<Vec<usize>>,
@@ -107,7 +110,8 @@ pub fn prepare(
             (Run::new(plan), model)
         }
     };
-    let asked = arguments.budget_tokens.map(|tokens| tokens.0).or(run.budget);
+    let asked =
+        arguments.budget_tokens.map(|tokens| tokens.0).or(run.asked_budget).filter(|&tokens| tokens < UNBOUNDED);
     let budget = asked.into_iter().chain(settings.budget_tokens.map(|tokens| tokens.0)).min();
     if let Some(cap) = budget.filter(|&cap| asked.is_some_and(|asked| asked > cap)) {
         notes.push(format!("The budgetTokens setting lowered the budget to {cap}."));
@@ -123,8 +127,19 @@ pub fn prepare(
     let source = arguments.items_file.clone().or(arguments.items_glob.clone());
     let mut only = call.only.clone();
     only.iter_mut().for_each(|only| only.sort_unstable());
-    let mut prepared =
-        Prepared { run, is_new, model, budget, output_file, notes, only, rest: None, source, in_background };
+    let mut prepared = Prepared {
+        run,
+        is_new,
+        model,
+        budget,
+        asked_budget: asked,
+        output_file,
+        notes,
+        only,
+        rest: None,
+        source,
+        in_background,
+    };
     if let Some(count) = arguments.sample {
         prepared.take_sample(count.count());
     }

@@ -195,7 +195,7 @@ pub struct InvalidSetting {
 impl Settings {
     pub fn read(value: Value) -> Result<Self, InvalidSetting> {
         let invalid = |key: &str, problem: &str| InvalidSetting { key: key.into(), problem: problem.into() };
-        let settings: Self = serde_path_to_error::deserialize(value)
+        let mut settings: Self = serde_path_to_error::deserialize(value)
             .map_err(|error| invalid(&error.path().to_string(), &error.inner().to_string()))?;
         if !is_name(&settings.tool_name) || settings.tool_name == RESULTS_TOOL {
             let accepted = "expected a name of its own: a letter, then up to 63 letters, digits, _ or -";
@@ -207,6 +207,15 @@ impl Settings {
         }
         if let Some(row) = settings.prices.iter().position(|price| !price.is_valid()) {
             return Err(invalid(&format!("prices[{row}]"), "expected prices of 0 or more, for a million tokens"));
+        }
+        let mut types = Vec::new();
+        for row in &mut settings.model_mapping {
+            (row.r#type, row.model) = (row.r#type.trim().to_lowercase(), row.model.trim().into());
+            if row.r#type.is_empty() || types.contains(&row.r#type) {
+                let accepted = format!("expected a type of its own in each row, got {:?}", row.r#type);
+                return Err(invalid("modelMapping", &accepted));
+            }
+            types.push(row.r#type.clone());
         }
         Ok(settings)
     }

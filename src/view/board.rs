@@ -1,6 +1,6 @@
 //! The browser's store for one session: the cards on the page, their runs, and what must be asked of the host.
 
-use super::{Flow, Frame, HEARTBEAT, Key, Progress, RunStatus};
+use super::{Flow, Frame, HEARTBEAT, Key, Progress};
 use crate::journal::Opening;
 use crate::types::Millis;
 
@@ -69,14 +69,21 @@ impl Board {
         self.is_hidden = is_hidden;
     }
 
-    /// Asks again about the closed runs that someone may have resumed.
+    /// Asks again about the closed runs, which someone may have resumed or undone.
     pub fn refresh(&mut self) {
         for card in self.cards.iter_mut().filter(|card| card.query == Query::Answered) {
-            let progress = find(&self.runs, card);
-            if progress.is_some_and(|it| !it.is_live() && it.summary("", 0).status != RunStatus::Completed) {
+            if find(&self.runs, card).is_some_and(|progress| !progress.has_news_coming()) {
                 card.query = Query::Unasked;
             }
         }
+    }
+
+    /// The closed batches on the page. No stream tells of a change to one.
+    pub fn resting(&self) -> Vec<String> {
+        let is_shown =
+            |progress: &&Progress| self.cards.iter().any(|it| it.run.as_ref() == Some(&progress.run.plan.id));
+        let closed = self.runs.iter().filter(|progress| progress.run.team.is_none() && !progress.has_news_coming());
+        closed.filter(is_shown).map(|progress| progress.run.plan.id.clone()).collect()
     }
 
     pub fn progress(&self, id: CardId) -> Option<(&Progress, &str)> {
@@ -193,5 +200,5 @@ fn find<'a>(runs: &'a [Progress], card: &Card) -> Option<&'a Progress> {
 }
 
 fn is_live_card(card: &Card, progress: Option<&Progress>) -> bool {
-    progress.map_or(card.ended.is_none() && card.query != Query::Missing, Progress::is_live)
+    progress.map_or(card.ended.is_none() && card.query != Query::Missing, Progress::has_news_coming)
 }

@@ -39,6 +39,8 @@ pub struct Frame {
     pub is_snapshot: bool,
     pub doing: Vec<(usize, Option<Activity>)>,
     pub bounds: Vec<Bound>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cap: Option<u64>,
 }
 
 /// The process that drives a run.
@@ -79,6 +81,8 @@ pub struct Present {
     /// In the order of the tasks.
     pub doing: Vec<(usize, Activity)>,
     pub bounds: Vec<Bound>,
+    /// The user's `budgetTokens`, which a resume would be under.
+    pub cap: Option<u64>,
 }
 
 /// How much of one run one reader has been sent. It holds no lines, so a slow reader costs nothing.
@@ -139,6 +143,7 @@ impl Cursor {
             is_snapshot: self.told.is_none(),
             doing,
             bounds: present.bounds.clone(),
+            cap: present.cap,
         };
         self.told = Some(present);
         Some(journal::line(&frame))

@@ -49,6 +49,11 @@ pub struct Progress {
     pub(super) history: History,
     pub(super) holder: Holder,
     pub(super) bounds: Vec<Bound>,
+    pub(super) cap: Option<u64>,
+    /// The tokens that were spent before the latest call.
+    pub(super) spent_before: u64,
+    /// The output file of the call before, where the latest has another.
+    pub(super) former_output: Option<String>,
     pub(super) cursor: u64,
     /// When the latest call opened, and the requests and endings since: the run's pace.
     pub(super) pace: (Millis, u64),
@@ -61,7 +66,20 @@ impl Progress {
         let run = journal::read(header.as_bytes()).map_err(|problem| problem.to_string())?;
         let (tracks, bounds) = (Vec::new(), Vec::new());
         let (busy, history) = (BTreeSet::new(), History::default());
-        Ok(Self { run, tracks, busy, history, holder: Holder::Nobody, bounds, cursor: 0, pace: (0, 0), clocks: (0, 0) })
+        Ok(Self {
+            run,
+            tracks,
+            busy,
+            history,
+            holder: Holder::Nobody,
+            bounds,
+            cap: None,
+            spent_before: 0,
+            former_output: None,
+            cursor: 0,
+            pace: (0, 0),
+            clocks: (0, 0),
+        })
     }
 
     pub(super) fn take(&mut self, frame: Frame, now: Millis) -> Result<(), String> {
@@ -69,6 +87,7 @@ impl Progress {
             self.apply(serde_json::from_slice(line.as_bytes()).map_err(|error| error.to_string())?);
         }
         (self.cursor, self.holder, self.bounds, self.clocks) = (frame.to, frame.holder, frame.bounds, (frame.now, now));
+        self.cap = frame.cap;
         if self.holder == Holder::Nobody && !frame.is_behind && self.run.status == Status::Running {
             self.apply(Entry { at: self.run.updated, fact: Fact::Closed { status: Status::Paused(Pause::Crashed) } });
         }
@@ -92,6 +111,10 @@ impl Progress {
         }
         let fact = entry.fact.clone();
         let before = self.run.elapsed;
+        if let Fact::Opened { output_file, .. } = &fact {
+            self.spent_before = self.run.usage.total();
+            self.former_output = self.run.output_file.clone().filter(|former| Some(former) != output_file.as_ref());
+        }
         self.run.apply(entry);
         self.tracks.resize_with(self.run.tasks.len(), Track::default);
         let at = self.run.elapsed;
@@ -127,6 +150,11 @@ impl Progress {
         self.run.status == Status::Running && self.run.team.as_ref().is_none_or(|team| !team.is_quiet())
     }
 
+    /// A batch that has closed still has news while its host writes its files.
+    pub(super) fn has_news_coming(&self) -> bool {
+        self.is_live() || (self.run.team.is_none() && self.holder != Holder::Nobody)
+    }
+
     pub(super) fn host_time(&self, now: Millis) -> Millis {
         self.clocks.0 + now.saturating_sub(self.clocks.1)
     }
@@ -139,6 +167,8 @@ impl Progress {
     pub(super) fn state(&self, index: usize, task: &Task) -> State {
         let doing = self.tracks.get(index).and_then(|track| track.doing.as_ref());
         match (self.run.outcome(task), doing) {
+            // A pause gives up no task: each waits for the resume.
+            (Some(Outcome::Aborted), _) if matches!(self.run.status, Status::Paused(_)) => State::Queued,
             (Some(outcome), _) => outcome.into(),
             (None, Some((Activity::WaitingForProvider | Activity::Held, _))) => State::Waiting,
             (None, None) if self.run.phase(task) == Phase::Queued => State::Queued,

@@ -1,6 +1,6 @@
 //! The rows of a run card, and their timeline.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
 use super::progress::Stretch;
@@ -58,25 +58,64 @@ pub struct RowView<'a> {
     pub timeline: Vec<(State, u64, u64)>,
 }
 
+/// The bit, after those of the states, for completed tasks whose edits are not in the user's files.
+const NOT_APPLIED: u8 = 1 << 6;
+
+/// What the rows can be sorted by.
+#[derive(Debug, Deserialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub enum Column {
+    Item,
+    Field(String),
+}
+
 impl Progress {
-    /// The tasks in one of `states` (a bit for each, or 0 for all) whose item, cause, answer's start or files have
-    /// `text`.
-    pub fn matching(&self, states: u8, text: &str) -> Vec<u32> {
+    /// The tasks in one of `states` (a bit for each, or 0 for all) that have `text` in what the page holds of them, or
+    /// that the host's search has `found`, in ascending order.
+    pub fn matching(&self, states: u8, text: &str, found: &[u32]) -> Vec<u32> {
         let text = text.trim().to_lowercase();
         let has = |field: &str| field.to_lowercase().contains(text.as_str());
-        let mut found = Vec::new();
+        let mut matching = Vec::new();
         for row in rows(&self.run) {
-            if (states == 0 || states >> self.state(row.index, row.task) as u8 & 1 == 1)
+            let is_unapplied = row.task.is_completed() && row.task.has_unapplied_edits();
+            let bits = 1 << self.state(row.index, row.task) as u8 | if is_unapplied { NOT_APPLIED } else { 0 };
+            if (states == 0 || states & bits != 0)
                 && (text.is_empty()
-                    || has(&row.plan.item)
+                    || found.binary_search(&(row.index as u32)).is_ok()
+                    || has(&label(&self.run.plan, row.plan))
                     || row.task.element.as_deref().is_some_and(has)
                     || has(&row.preview())
                     || row.task.files().iter().any(|it| has(it)))
             {
-                found.push(row.index as u32);
+                matching.push(row.index as u32);
             }
         }
-        found
+        matching
+    }
+
+    /// Numbers go by their value and before text. Rows without a value are last, in either direction.
+    pub fn sorted(&self, tasks: &[u32], column: &Column, is_descending: bool) -> Vec<u32> {
+        let value = |index: u32| {
+            let (plan, task) = self.run.row(index as usize)?;
+            let text = match column {
+                Column::Item => label(&self.run.plan, plan).to_lowercase(),
+                Column::Field(name) => {
+                    table::text_of(table::members(task.answer()?.start())?.get(name)?).to_lowercase()
+                }
+            };
+            let number = text.trim().parse().ok().filter(|number: &f64| number.is_finite());
+            (!text.is_empty()).then(|| (number.unwrap_or(f64::INFINITY), with_padded_numbers(&text)))
+        };
+        let mut keyed: Vec<_> = tasks.iter().map(|&index| (value(index), index)).collect();
+        keyed.sort_unstable_by(|(a, first), (b, second)| {
+            let order = match a.as_ref().zip(b.as_ref()) {
+                Some((a, b)) if is_descending => b.0.total_cmp(&a.0).then_with(|| b.1.cmp(&a.1)),
+                Some((a, b)) => a.0.total_cmp(&b.0).then_with(|| a.1.cmp(&b.1)),
+                None => a.is_none().cmp(&b.is_none()),
+            };
+            order.then(first.cmp(second))
+        });
+        keyed.into_iter().map(|(_, index)| index).collect()
     }
 
     /// The columns of the table of structured answers.
@@ -143,4 +182,17 @@ impl Progress {
             timeline,
         })
     }
+}
+
+/// So that `row 9` sorts before `row 10`.
+fn with_padded_numbers(text: &str) -> Vec<u8> {
+    const DIGITS: usize = 12;
+    let mut padded = Vec::new();
+    for part in text.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
+        if part.iter().all(u8::is_ascii_digit) {
+            padded.resize(padded.len() + DIGITS.saturating_sub(part.len()), b'0');
+        }
+        padded.extend(part);
+    }
+    padded
 }

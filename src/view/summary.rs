@@ -12,7 +12,7 @@ use crate::types::model::Usage;
 use crate::types::price::Cost;
 use crate::types::{CARD_CALL, Millis};
 
-/// How a run stands, in one word. Only a run whose every task completed is `Completed`.
+/// How a run stands, in one word. Only a run with nothing left to do or to apply is `Completed`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Tsify)]
 #[serde(rename_all = "snake_case")]
 pub enum RunStatus {
@@ -43,8 +43,13 @@ pub struct Summary<'a> {
     pub cost: Option<&'a Cost>,
     pub projection: Option<Projection>,
     pub budget: Option<u64>,
+    /// The tokens of the latest call, which are those that count against the budget.
+    pub spent: u64,
+    pub resumption: Resumption,
+    pub output: Option<OutputFile<'a>>,
+    /// The run was stopped before its synthesis was done.
+    pub lacks_synthesis: bool,
     pub bounds: Vec<Bound>,
-    pub notes: &'a [String],
     pub stages: usize,
     /// The tasks that Retry runs again, those of the synthesis included.
     pub failed: Vec<usize>,
@@ -68,6 +73,25 @@ pub struct Summary<'a> {
     pub is_superseded: bool,
 }
 
+/// What a resume would spend.
+#[derive(Debug, Serialize, Tsify)]
+pub struct Resumption {
+    /// The run's own budget, and the user's setting. The lower one holds.
+    pub asked: Option<u64>,
+    pub cap: Option<u64>,
+    /// The tokens that the unfinished tasks need, going by the completed ones.
+    pub needed: Option<u64>,
+}
+
+#[derive(Debug, Serialize, Tsify)]
+pub struct OutputFile<'a> {
+    pub name: &'a str,
+    /// Why it was not written.
+    pub problem: Option<&'a str>,
+    /// The file of the call before, if that had another.
+    pub former: Option<&'a str>,
+}
+
 impl Progress {
     /// `call` is the tool call whose card this is.
     pub fn summary(&self, call: &str, now: Millis) -> Summary<'_> {
@@ -78,14 +102,20 @@ impl Progress {
             counts.get_mut(usize::from(state)).into_iter().for_each(|count| *count += 1);
             cells.push(char::from(b'0' + state));
         }
-        let [completed, ..] = counts;
+        let [completed, .., waiting, queued] = counts;
         let synthesis = synthesis(run);
         let not_applied = if run.status == Status::Running { 0 } else { run.not_applied() };
+        let is_cut_short = matches!(run.status, Status::Cancelled | Status::Paused(_));
+        let lacks_synthesis = is_cut_short && run.plan.synthesis.is_some() && completed > 0 && run.merged().is_none();
         let status = match run.status {
             Status::Running if run.is_suspended => RunStatus::Suspended,
             Status::Running => RunStatus::Running,
             Status::Paused(_) if not_applied > 0 => RunStatus::Paused,
-            _ if completed == cells.len() && synthesis.as_ref().is_none_or(|row| row.task.is_completed()) => {
+            _ if completed == cells.len()
+                && not_applied == 0
+                && !lacks_synthesis
+                && synthesis.as_ref().is_none_or(|row| row.task.is_completed()) =>
+            {
                 RunStatus::Completed
             }
             Status::Finished => RunStatus::Incomplete,
@@ -93,6 +123,8 @@ impl Progress {
             Status::Paused(_) => RunStatus::Paused,
         };
         let mut bounds = self.bounds.clone();
+        // A limit that holds no task back may as well be gone.
+        bounds.retain(|_| waiting + queued > 0);
         for bound in bounds.iter_mut().filter(|bound| bound.kind == "retry_after") {
             bound.value = bound.value.saturating_sub(self.host_time(now));
         }
@@ -115,11 +147,18 @@ impl Progress {
             cost: run.cost(),
             projection: run.projection(),
             budget: run.budget,
+            spent: run.usage.total().saturating_sub(self.spent_before),
+            resumption: Resumption { asked: run.asked_budget, cap: self.cap, needed: self.needed() },
+            output: run.output_file.as_deref().map(|name| OutputFile {
+                name,
+                problem: run.output_problem.as_deref(),
+                former: self.former_output.as_deref(),
+            }),
+            lacks_synthesis,
             bounds,
-            notes: &run.notes,
             failed: unfinished(State::Failed).collect(),
             can_resume: !self.is_live()
-                && (unfinished(State::Aborted).next().is_some() || (not_applied > 0 && status == RunStatus::Paused)),
+                && (status == RunStatus::Paused || lacks_synthesis || unfinished(State::Aborted).next().is_some()),
             stages: run.plan.stages.len(),
             synthesis: synthesis.map(|row| row.index),
             left_out: run
@@ -135,6 +174,20 @@ impl Progress {
             is_elsewhere: self.holder == Holder::Elsewhere && self.is_live(),
             is_superseded: last_by_lead.is_some_and(|last| last != call) && calls().any(|it| it == call),
         }
+    }
+
+    fn needed(&self) -> Option<u64> {
+        if self.is_live() {
+            return None;
+        }
+        let (mut completed, mut tokens, mut left) = (0, 0, 0);
+        for (.., task) in self.run.rows() {
+            match task.is_completed() {
+                true => (completed, tokens) = (completed + 1, tokens + task.usage.total()),
+                false => left += 1,
+            }
+        }
+        (tokens * left).checked_div(completed).filter(|needed| *needed > 0)
     }
 
     fn remaining(&self, now: Millis) -> Option<Millis> {

@@ -9,13 +9,14 @@ use futures::future::{Either, poll_fn, select};
 use futures::task::AtomicWaker;
 use gloo_timers::future::TimeoutFuture;
 use js_sys::{Function, Promise};
+use tsify::Ts;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::{JsFuture, spawn_local};
 use web_sys::{EventSource, MessageEvent};
 
 use crate::journal::line;
 use crate::types::Millis;
-use crate::view::{Board, CardId, HEARTBEAT_MS, Need};
+use crate::view::{Board, CardId, Column, HEARTBEAT_MS, Need};
 
 /// How often a page asks for news while another page has the browser's one stream.
 const POLL_MS: u32 = 400;
@@ -209,8 +210,23 @@ impl Viewer {
         self.board().progress(card).map(|(progress, call)| line(&progress.summary(call, self.0.now())))
     }
 
-    pub fn matching(&self, card: CardId, states: u8, text: &str) -> Vec<u32> {
-        self.board().progress(card).map(|(progress, _)| progress.matching(states, text)).unwrap_or_default()
+    pub fn matching(&self, card: CardId, states: u8, text: &str, found: &[u32]) -> Vec<u32> {
+        self.board().progress(card).map(|(progress, _)| progress.matching(states, text, found)).unwrap_or_default()
+    }
+
+    pub fn sorted(
+        &self,
+        card: CardId,
+        tasks: &[u32],
+        column: Ts<Column>,
+        is_descending: bool,
+    ) -> Result<Vec<u32>, JsError> {
+        let column = column.to_rust()?;
+        Ok(self.board().progress(card).map(|(it, _)| it.sorted(tasks, &column, is_descending)).unwrap_or_default())
+    }
+
+    pub fn resting(&self) -> Vec<String> {
+        self.board().resting()
     }
 
     pub fn row(&self, card: CardId, index: usize) -> Option<String> {

@@ -4,6 +4,7 @@ use tsify::Ts;
 use wasm_bindgen::prelude::*;
 
 use super::engine::Engine;
+use super::stored::StoredRun;
 use super::{from_js, typed};
 use crate::engine::RunHandle;
 use crate::text::report;
@@ -45,11 +46,13 @@ impl Cursor {
                     .iter()
                     .map(|(route, limit)| Bound::new(route, *limit))
                     .collect(),
+                cap: None,
             },
             None if is_attended => Present { holder: Holder::Elsewhere, ..Present::default() },
             None => Present::default(),
         };
-        self.0.next(unread, has_more, present, now as Millis)
+        let cap = engine.settings().budget_tokens.map(|tokens| tokens.0);
+        self.0.next(unread, has_more, Present { cap, ..present }, now as Millis)
     }
 
     pub fn heartbeat() -> String {
@@ -60,6 +63,52 @@ impl Cursor {
     pub fn heartbeat_ms() -> u32 {
         view::HEARTBEAT_MS
     }
+}
+
+#[wasm_bindgen]
+pub struct Search(view::Search);
+
+#[wasm_bindgen]
+impl Search {
+    #[wasm_bindgen(constructor)]
+    pub fn new(text: &str) -> Self {
+        Self(view::Search::new(text))
+    }
+
+    /// Returns whether rows are left.
+    pub fn step(&mut self, run: &StoredRun) -> Result<bool, JsError> {
+        Ok(run.with(|run| self.0.step(run))??)
+    }
+
+    pub fn found(self) -> Vec<u32> {
+        self.0.found
+    }
+}
+
+#[wasm_bindgen(js_name = hasWork)]
+pub fn has_work(run: &StoredRun, only: Option<Vec<usize>>) -> Result<bool, JsError> {
+    Ok(run.with(|run| view::has_work(run, only.as_deref()))?)
+}
+
+/// The file that holds a task's unapplied change.
+#[wasm_bindgen(js_name = patchOf)]
+pub fn patch_of(run: &StoredRun, task: usize) -> Result<Option<String>, JsError> {
+    Ok(run.with(|run| run.tasks.get(task)?.edits.as_ref()?.patch.clone())?)
+}
+
+#[wasm_bindgen(js_name = nextName)]
+pub fn next_name(path: &str) -> String {
+    view::next_name(path)
+}
+
+#[wasm_bindgen(js_name = readAmount)]
+pub fn read_amount(text: &str) -> Option<f64> {
+    view::read_amount(text).map(|amount| amount as f64)
+}
+
+#[wasm_bindgen(js_name = budgetCap)]
+pub fn budget_cap(engine: &Engine) -> Option<f64> {
+    engine.settings().budget_tokens.map(|tokens| tokens.0 as f64)
 }
 
 #[wasm_bindgen(js_name = lookUp, unchecked_return_type = "Lookup")]

@@ -130,6 +130,12 @@ impl StoredRun {
         Ok(self.with(|run| report::interruption_notice(run, engine.settings()))?)
     }
 
+    /// When `session` opened it, if DSH then stopped while no call of the lead was waiting for it.
+    #[wasm_bindgen(js_name = unheardSince)]
+    pub fn unheard_since(&self, session: &str) -> Option<f64> {
+        self.with(|run| view::unheard_since(run, session)).ok()?.map(|at| at as f64)
+    }
+
     /// An `Answer`, as JSON.
     pub fn answer(&self, index: usize) -> Result<Option<String>, JsError> {
         Ok(self.with(|run| view::answer(run, index).map(|answer| answer.as_ref().map(journal::line)))??)
@@ -150,6 +156,11 @@ impl StoredRun {
     #[wasm_bindgen(js_name = sampleOutput)]
     pub fn sample_output(&self) -> Result<Option<Ts<crate::plan::Output>>, JsError> {
         self.with(crate::plan::Output::of_sample)?.as_ref().map(typed).transpose()
+    }
+
+    pub fn download(&self, path: &str) -> Result<Export, JsError> {
+        let format = Format::of(path).ok_or_else(|| CallError::OutputFormat(path.into()))?;
+        Ok(Export { inner: self.with(|run| report::Export::download(run, format))?, run: self.clone() })
     }
 
     /// Every file of the shared tree that changed during the run, one a line.
@@ -189,6 +200,11 @@ impl Export {
 #[wasm_bindgen(js_name = outputLine)]
 pub fn output_line(now: f64, sha256: String) -> String {
     journal::line(&Entry { at: now as Millis, fact: Fact::Output { sha256 } })
+}
+
+#[wasm_bindgen(js_name = outputFailedLine)]
+pub fn output_failed_line(now: f64, problem: String) -> String {
+    journal::line(&Entry { at: now as Millis, fact: Fact::OutputFailed { problem } })
 }
 
 /// Which stored runs a call reads: one by its id, or else a slice of the list.

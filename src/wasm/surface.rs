@@ -8,6 +8,7 @@ use super::{from_js, typed};
 use crate::text::command::{self, Command};
 use crate::text::reply::Reply;
 use crate::text::surface::{self, Surface};
+use crate::types::Language;
 use crate::types::settings::Settings;
 
 /// Checks the settings, and says what to register under them.
@@ -25,8 +26,8 @@ pub fn parse_command(engine: &Engine, line: &str) -> Result<Option<Ts<Command>>,
 
 /// The words for the user.
 #[wasm_bindgen(js_name = replyText)]
-pub fn reply_text(engine: &Engine, reply: Ts<Reply>) -> Result<String, JsError> {
-    Ok(reply.to_rust()?.text(engine.settings()))
+pub fn reply_text(engine: &Engine, reply: Ts<Reply>, language: Ts<Language>) -> Result<String, JsError> {
+    Ok(reply.to_rust()?.text(engine.settings(), language.to_rust()?))
 }
 
 #[wasm_bindgen(js_name = commandThought)]

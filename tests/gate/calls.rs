@@ -171,3 +171,28 @@ fn a_long_backlog_is_in_flight_within_two_seconds() {
     }
     assert!(now <= 2_000, "{now}");
 }
+
+#[test]
+fn a_limit_is_told_while_it_stands_and_not_once_it_is_lifted() {
+    const LIFTED_AT: Millis = 120_000;
+    let mut gate = Gate::new(Pacing::Adaptive);
+    let (mut in_flight, mut next) = (Vec::new(), 0..);
+    next.by_ref().take(64).for_each(|id| gate.enqueue(0, ticket(id, 0, 0)));
+    for now in (0..LIFTED_AT + 60_000).step_by(50) {
+        for (_, id) in in_flight.extract_if(.., |(end, _)| *end <= now) {
+            gate.finish(now, id, Outcome::Served);
+            gate.enqueue(now, ticket(next.next().unwrap(), 0, 0));
+        }
+        for id in admitted(&mut gate, now) {
+            if now < LIFTED_AT && in_flight.len() >= 8 {
+                gate.finish(now, id, REFUSED);
+                gate.enqueue(now, ticket(id, 0, 1));
+            } else {
+                gate.first_token(now, id);
+                in_flight.push((now + 1000 + id as Millis % 7 * 100, id));
+            }
+        }
+        assert!(!(30_000..LIFTED_AT).contains(&now) || gate.confirmed_limit(now).is_some(), "at {now}");
+    }
+    assert_eq!(gate.confirmed_limit(LIFTED_AT + 60_000), None);
+}

@@ -105,7 +105,7 @@ export function cardTests(gui: Gui) {
     await session.command('/swarm')
     await soon(() => page.locator('.swarm-command').allInnerTexts()).toEqual([
       expect.stringContaining('本会话已开启蜂群模式'),
-      expect.stringMatching(/蜂群模式已开启.*run-\w+ +cancelled/s),
+      expect.stringMatching(/蜂群模式已开启.*run-\w+ +已停止/s),
     ])
   })
 }

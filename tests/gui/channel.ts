@@ -1,7 +1,9 @@
-import { request as send } from 'node:http'
+import { type IncomingMessage, request as send } from 'node:http'
+import { createInterface } from 'node:readline'
 import type { Readable } from 'node:stream'
 import { expect, test } from 'vitest'
 import { MANIFEST } from '../../pkg-js/web/protocol.ts'
+import { names } from '../e2e/support.ts'
 import { type Gui, openStreams, soon, streamsOf } from './gui.ts'
 
 /** A whole body, or as much of a stream as comes before its first heartbeat. */
@@ -16,19 +18,21 @@ async function untilHeartbeat(body: Readable) {
 
 export function channelTests(gui: Gui) {
   /** Unlike `fetch`, this can send any header. */
-  const ask = async (path: string, headers = {}, body?: unknown) => {
+  const open = async (path: string, headers = {}, body?: unknown) => {
     const cookie = (await gui.context.cookies()).map(({ name, value }) => `${name}=${value}`).join('; ')
     const options = {
       method: body ? 'POST' : 'GET',
       headers: { cookie, 'content-type': 'application/json', ...headers },
     }
-    return new Promise<{ status?: number; text: string }>((resolve, reject) =>
-      send(new URL(`/${path}`, gui.dsh.url), options, async (it) =>
-        resolve({ status: it.statusCode, text: await untilHeartbeat(it) }),
-      )
+    return new Promise<IncomingMessage>((resolve, reject) =>
+      send(new URL(`/${path}`, gui.dsh.url), options, resolve)
         .on('error', reject)
         .end(body && JSON.stringify(body)),
     )
+  }
+  const ask = async (...args: Parameters<typeof open>) => {
+    const response = await open(...args)
+    return { status: response.statusCode, text: await untilHeartbeat(response) }
   }
 
   test('another origin, another session and a wrong order get nothing', async () => {
@@ -50,7 +54,12 @@ export function channelTests(gui: Gui) {
     ]
     if (gui.dsh.host.name !== '0.1') strangers.push([{ cookie: '' }, 401])
     for (const [headers, status] of strangers) {
-      const paths = [MANIFEST, wasm, views, ...['events', 'snapshot', 'answer', 'results'].map((route) => path(route))]
+      const paths = [
+        MANIFEST,
+        wasm,
+        views,
+        ...['events', 'snapshot', 'answer', 'results', 'search', 'patch', 'stamp'].map((route) => path(route)),
+      ]
       const answers = await Promise.all([...paths.map((path) => ask(path, headers)), order('cancel', headers)])
       expect(answers.map((answer) => answer.status)).toEqual(answers.map(() => status))
     }
@@ -102,6 +111,52 @@ export function channelTests(gui: Gui) {
     await everywhere('completed aborted aborted')
   })
 
+  test('a window that really loses the focus and gets it back catches up, and keeps its focused element', async () => {
+    const { page, card, session } = await gui.watch(['a', 'b'])
+    await page.route(/swarm-stamp/, (route) => route.abort())
+    await soon(card.states).toBe('running running')
+    await card.press('Cancel the run')
+    await soon(card.focus).toBe('A test')
+    await session.turnEnd()
+    await soon(() => openStreams(page)).toBe(0)
+
+    // Playwright makes every page believe that it has the focus.
+    const devtools = await gui.context.newCDPSession(page)
+    await devtools.send('Emulation.setFocusEmulationEnabled', { enabled: false })
+    const front = await gui.show(session)
+    await front.page.bringToFront()
+    await soon(() => page.evaluate('document.hasFocus()')).toBe(false)
+    gui.dsh.model.script = () => 'Done.'
+    await front.card.press('Resume')
+    await soon(front.card.status).toBe('completed')
+    expect(await card.status()).toBe('cancelled')
+    await page.bringToFront()
+    await soon(card.status).toBe('completed')
+    expect(await card.focus()).toBe('A test')
+  })
+
+  test('a reader that stalls holds up nobody, has nothing queued for it, and then misses nothing', async () => {
+    const { card, workers, session } = await gui.watch(300, { subagent_type: 'plain' })
+    await soon(card.status).toBe('running')
+    const { base } = JSON.parse((await ask(MANIFEST)).text)
+    const key = `run:${await card.root.getAttribute('data-run')}:0`
+    const reader = await open(`${base}events?session=${session.id}&key=${key}`)
+    // The stream clips each field alone, so these make far more than a socket can hold.
+    const wide = JSON.stringify(Object.fromEntries(names(500).map((name) => [name, 'x'.repeat(80)])))
+    for (const item of names(300)) workers.reply(item, wide)
+    await soon(card.status).toBe('completed')
+
+    const [woke, frames] = [Date.now(), [] as { from: number; to: number; now: number; lines: string }[]]
+    for await (const line of createInterface({ input: reader })) {
+      if (line.startsWith('data: {')) frames.push(JSON.parse(line.slice('data: '.length)))
+      if (frames.at(-1)?.lines.includes('"closed"')) break
+    }
+    reader.destroy()
+    expect(frames.map(({ from }) => from)).toEqual([0, ...frames.slice(0, -1).map(({ to }) => to)])
+    expect(frames.flatMap(({ lines }) => lines.match(/"ended"/g) ?? [])).toHaveLength(300)
+    expect(frames.at(-1)!.now).toBeGreaterThanOrEqual(woke)
+  })
+
   test('a page without a card loads neither the wasm nor a stream', async () => {
     gui.dsh.model.script = () => 'Nothing to do.'
     const session = await gui.session()
@@ -109,7 +164,7 @@ export function channelTests(gui: Gui) {
     const { page } = await gui.show(session)
     await page.getByText('Nothing to do.').first().waitFor()
     const loaded = await page.evaluate(() => performance.getEntriesByType('resource').map(({ name }) => name))
-    expect(new Set(loaded.flatMap((url) => url.match(/\/swarm-[^?]*/) ?? []))).toEqual(
+    expect(new Set(loaded.flatMap((url) => url.match(/\/swarm-(?!language)[^?]*/) ?? []))).toEqual(
       new Set(['/swarm-manifest', '/swarm-list']),
     )
     expect(await streamsOf(page)).toEqual([])

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { readLines, resumeLastRun } from '../e2e/support.ts'
+import { resumeLastRun } from '../e2e/support.ts'
 import { leadLog, promptsOf, workerLog } from '../rig/index.ts'
 import { Card, FAILURE, type Gui, openStreams, soon } from './gui.ts'
 
@@ -35,15 +35,19 @@ export function controlTests(gui: Gui) {
 
     await card.press('Retry failed')
     await soon(card.states).toBe('aborted completed running completed')
+    await soon(card.focus).toBe('A test')
     workers.reply('c')
     await session.turnEnd()
     await soon(card.states).toBe('aborted completed completed completed')
     await session.prompt('Anything else?')
     expect(told(session.id)).toEqual([expect.stringContaining('Done c')])
 
-    const [download] = await Promise.all([page.waitForEvent('download'), card.root.getByRole('link').click()])
-    expect(download.suggestedFilename()).toMatch(/^run-\w+\.jsonl$/)
-    expect(readLines(await download.path()).map((row) => row.result)).toEqual([null, 'Done b', 'Done c', 'Done d'])
+    await card.press('Download the results')
+    const { name, text } = await card.download('JSON Lines')
+    expect(name).toMatch(/^run-\w+\.jsonl$/)
+    const rows = text.trimEnd().split('\n')
+    expect(rows.map((row) => JSON.parse(row).result)).toEqual([null, 'Done b', 'Done c', 'Done d'])
+    expect((await card.download('CSV')).text).toMatch(/item,outcome,result,error.*d,completed,Done d/s)
   })
 
   test('a synthesis that failed is retried from the card', async () => {

@@ -7,15 +7,20 @@ import { editTests } from './edits.ts'
 import { flowTests } from './flow.ts'
 import { Gui } from './gui.ts'
 import { jobTests } from './jobs.ts'
+import { readingTests } from './reading.ts'
 import { recoveryTests } from './recovery.ts'
 import { settingsTests } from './settings.ts'
+import { stopTests } from './stops.ts'
 import { talkTests } from './talk.ts'
 
 describe.each(hosts)('the GUI of DSH $version', (host) => {
   const gui = new Gui(host)
   beforeAll(() => gui.open())
   afterAll(() => gui.close())
-  afterEach(async () => {
+  afterEach(async ({ task }) => {
+    const page = gui.context.pages().at(-1)
+    if (page && task.result?.state === 'fail')
+      await gui.shoot(page, `failed-${task.name.slice(0, 20).replace(/\W+/g, '-')}`)
     await gui.tidy()
     expect(gui.errors.splice(0)).toEqual([])
   })
@@ -25,6 +30,8 @@ describe.each(hosts)('the GUI of DSH $version', (host) => {
     jobTests,
     editTests,
     controlTests,
+    stopTests,
+    readingTests,
     channelTests,
     recoveryTests,
     flowTests,

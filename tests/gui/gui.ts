@@ -1,5 +1,7 @@
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
 import type { Browser, BrowserContext, Locator, Page } from 'playwright-core'
-import { expect } from 'vitest'
+import { expect, onTestFinished } from 'vitest'
 import { batch, itemOf } from '../e2e/support.ts'
 import type { Reply, Script } from '../model/types.ts'
 import type { Host } from '../rig/hosts.ts'
@@ -47,6 +49,17 @@ export class Card {
   readonly row = (index: number) => this.root.locator(`[data-task="${index}"]`)
   readonly button = (name: string | RegExp) => this.root.getByRole('button', { name, exact: true })
   readonly press = (name: string | RegExp) => this.button(name).click()
+  /** The name of the element that has the keyboard's focus, if that is in the card. */
+  readonly focus = () =>
+    this.root.evaluate((root) => {
+      const at = document.activeElement
+      return root.contains(at) && (at?.ariaLabel ?? at?.className)
+    })
+  readonly download = async (link: string) => {
+    const clicked = this.root.getByRole('link', { name: link, exact: true }).click()
+    const [file] = await Promise.all([this.root.page().waitForEvent('download'), clicked])
+    return { name: file.suggestedFilename(), text: readFileSync(await file.path(), 'utf8') }
+  }
   readonly expand = (index: number) => this.row(index).locator('.swarm-line').click()
 }
 
@@ -106,6 +119,18 @@ export class Gui {
   async watch(...args: Parameters<Gui['start']>) {
     const started = await this.start(...args)
     return { ...started, ...(await this.show(started.session)) }
+  }
+
+  /** Saves a picture of the page, if `SWARM_SCREENSHOTS` names a folder. */
+  async shoot(page: Page, name: string) {
+    const folder = process.env.SWARM_SCREENSHOTS
+    if (folder) await page.screenshot({ path: join(folder, `${name}-${this.dsh.host.name}.png`) })
+  }
+
+  /** Changes settings until the test ends. */
+  async set(settings: object, afterwards: object) {
+    await this.dsh.updateSettings(settings)
+    onTestFinished(async () => void (await this.dsh.updateSettings(afterwards)))
   }
 
   async tidy() {

@@ -90,7 +90,12 @@ export function jobTests(gui: Gui) {
       'same.txt',
       'Conflict',
     ])
-    await card.expand(1)
+    await soon(card.status).toBe('incomplete')
+    await card.button('Not applied 1').waitFor()
+    await card.press('Show')
+    await soon(card.states).toBe('completed')
     await soon(() => card.row(1).innerText()).toMatch(/Conflicts\s+same\.txt\s+Patch\s+\S*run-\S*\.patch/)
+    expect((await card.download('Download the patch')).text).toMatch(/same.txt.*\+b/s)
+    await gui.shoot(card.root.page(), 'conflict')
   })
 }

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { itemOf } from '../e2e/support.ts'
-import { isLead, leadLog } from '../rig/index.ts'
+import { isLead, leadLog, promptsOf } from '../rig/index.ts'
 import { type Gui, soon, streamsOf } from './gui.ts'
 
 export function recoveryTests(gui: Gui) {
@@ -35,7 +35,7 @@ export function recoveryTests(gui: Gui) {
     await dsh.start(new URL(dsh.url).port)
     await soon(card.text).toContain('DSH stopped during the run')
     await page.reload()
-    await soon(card.states).toBe('completed aborted')
+    await soon(card.states).toBe('completed queued')
 
     dsh.model.script = (request) => (isLead(request) ? 'Noted.' : `Again ${itemOf(request)}`)
     await card.press('Resume')
@@ -43,6 +43,24 @@ export function recoveryTests(gui: Gui) {
     expect(await card.text()).toMatch(/Done a.*Again b/s)
     const heard = () => leadLog(dsh.model).findLast(({ request }) => request.agentId === session.id)!.request.messages
     await soon(() => heard().filter(({ text }) => text.includes('Again b')).length).toBe(1)
+  })
+
+  test('a restart pauses a background run and tells its lead; a control that missed DSH says so until it is back', async () => {
+    await gui.context.route(/plugins\/events/, (route) => route.abort())
+    const { page, card, workers, session } = await gui.watch(['a', 'b'], { run_in_background: true }, ['Started.'])
+    workers.reply('a')
+    await soon(card.states).toBe('completed running')
+    if (dsh.host.name === '0.2') await page.waitForTimeout(6000)
+    await dsh.process.kill('SIGTERM')
+    await card.press(/^(Pause|Resume)$/)
+    await soon(card.text).toContain('DSH did not answer')
+    await dsh.start(new URL(dsh.url).port)
+    await soon(card.text).toMatch(/Paused.*shut down during the run/s)
+    await soon(card.text).not.toContain('DSH did not answer')
+
+    const told = () => promptsOf(leadLog(dsh.model).at(-1)!.request).filter((text) => text.includes('resume_run'))
+    await session.prompt('How is it going?')
+    expect(told()).toEqual([expect.stringContaining((await card.root.getAttribute('data-run'))!)])
   })
 
   test('shows the plain result, and why, without the wasm or the channel', async () => {

@@ -2,6 +2,7 @@ import type { Page } from 'playwright-core'
 import { expect, test } from 'vitest'
 import { batch } from '../e2e/support.ts'
 import { call, lead, workerLog } from '../rig/index.ts'
+import { newContext } from './browser.ts'
 import { type Gui, soon } from './gui.ts'
 
 export function settingsTests(gui: Gui) {
@@ -20,21 +21,63 @@ export function settingsTests(gui: Gui) {
     return { form, save }
   }
 
+  test('a new session shows a reply, and the question is in Chinese and takes a typed yes', async () => {
+    await gui.set({ confirmAbove: 1 }, { confirmAbove: 1000 })
+    const session = await gui.session()
+    await using context = await newContext(gui.browser, { locale: 'zh-CN' })
+    const told = context.waitForEvent('response', (response) => response.url().includes('swarm-language'))
+    const { page, card } = await gui.show(session, context)
+    await told
+    await session.command('/swarm')
+    await soon(() => page.locator('.swarm-command').innerText()).toContain('蜂群模式已关闭')
+    expect(
+      dsh.model.log.filter(({ request }) => request.agentId === session.id).map(({ request }) => request.messages),
+    ).toEqual([])
+    await gui.shoot(page, 'blank')
+
+    dsh.model.script = lead([batch(2)])
+    await session.send()
+    const { questions, answer } = await dsh.nextQuestion()
+    expect(questions[0].options?.map(({ label }) => label)).toEqual(['开始', '不开始'])
+    await page.getByText('要为“A test”启动 2 个子智能体吗').first().waitFor()
+    await answer([{ id: questions[0].id, selected: [], custom: 'Yes, please!' }])
+    await soon(card.status).toBe('completed')
+  })
+
   test('the settings card maps a model, renames the tool, and switches the plugin off and on', async () => {
     const session = await gui.session()
     const { form, save } = await openForm((await gui.show(session)).page)
+    const refuses = async (words: string) => {
+      await form.getByRole('button', { name: 'Save' }).click()
+      await soon(() => form.getByRole('alert').innerText()).toContain(words)
+      await form.getByRole('button', { name: 'Discard' }).click()
+    }
+    const addMapping = async (type: string) => {
+      await form.getByRole('button', { name: 'Add a mapping' }).click()
+      await form.getByRole('textbox', { name: 'Worker type' }).last().fill(type)
+    }
     await form.getByLabel('Workers at once').fill('0')
-    await form.getByRole('button', { name: 'Save' }).click()
-    await soon(() => form.getByRole('alert').innerText()).toContain('maxConcurrent: expected a whole number from 1')
-    await form.getByRole('button', { name: 'Discard' }).click()
+    await refuses('Workers at once must be a whole number from 1 to 10,000.')
+    await form.getByLabel('Tool name').fill('bash')
+    await refuses('Another tool is already called bash.')
+    for (const type of ['explore', 'Explore ']) await addMapping(type)
+    await refuses('Two mappings have the worker type explore.')
+
+    await form.getByLabel('Token budget').fill('50k')
+    await save()
+    expect(await form.getByLabel('Token budget').inputValue()).toBe('50000')
+    // The patch file sets the second.
+    for (const label of ['Token budget', 'Ask first above']) await form.getByLabel(label).fill('')
+    await save()
+    expect(await form.getByLabel('Token budget').inputValue()).toBe('')
+    expect(await form.getByLabel('Ask first above').inputValue()).toBe('128')
 
     await form.getByLabel('Tool name').fill('agent_swarm')
-    await form.getByLabel('Model mapping').check()
-    await form.getByRole('button', { name: 'Add a mapping' }).click()
-    await form.getByRole('textbox', { name: 'Worker type' }).fill('reviewer')
+    await addMapping('reviewer ')
     const choice = JSON.stringify({ provider: dsh.host.provider, model: dsh.host.otherModel })
     await form.getByRole('combobox', { name: 'Model', exact: true }).selectOption(choice)
     await save()
+    await gui.shoot(form.page(), 'settings')
 
     const { arguments: args } = batch(2, { subagent_type: 'reviewer' }).toolCalls![0]
     dsh.model.script = lead([call('agent_swarm', args), 'All done.'])
@@ -50,6 +93,7 @@ export function settingsTests(gui: Gui) {
     await page.getByText('All done.').waitFor()
     expect(await page.locator('.swarm').count()).toBe(0)
     await form.getByLabel('Enabled').check()
+    await form.getByLabel('Tool name').fill('')
     await save()
     await soon(card.status).toBe('completed')
   })

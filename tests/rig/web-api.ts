@@ -22,7 +22,7 @@ export interface Listener {
 export interface WebApi {
   /** Any method, in the host's own spelling. */
   call(method: string, args: object): Promise<any>
-  session(method: 'create' | 'cancel' | 'selectModel' | 'prompt', request: object): Promise<any>
+  session(method: 'create' | 'fork' | 'cancel' | 'selectModel' | 'prompt', request: object): Promise<any>
   command(sessionId: string, line: string): Promise<any>
   updateSettings(ns: string, patch: object): Promise<unknown>
   addWorkspace(path: string): Promise<{ workspace: { workspaceId: string } }>

@@ -1,7 +1,7 @@
 use serde_json::json;
 use swarm::engine::Activity;
 use swarm::journal;
-use swarm::view::{Board, Cursor, HEARTBEAT, Need, Outline, Present};
+use swarm::view::{Board, Cursor, HEARTBEAT, Holder, Need, Outline, Present};
 
 use crate::stage::{CARD, RUN, Stage};
 
@@ -52,6 +52,10 @@ fn only_live_work_on_a_visible_page_needs_the_stream() {
 
     stage.record(0, json!({"closed": {"status": "cancelled"}}));
     stage.flush();
+    assert!(stage.board.keeps_stream(), "the host has yet to write the run's files");
+    stage.present.holder = Holder::Nobody;
+    stage.flush();
+    assert_eq!(stage.board.resting(), [RUN]);
     assert_eq!((stage.board.keeps_stream(), stage.board.connect()), (false, Need::Nothing));
     stage.board.refresh();
     assert!(matches!(stage.board.connect(), Need::Snapshot(_)));

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 use swarm::engine::Control;
-use swarm::view::{Action, Key, action};
+use swarm::view::{Action, Changes, Key, action};
 
 const RUN: &str = "run-00000001";
 const TEAM: &str = "team-00000001";
@@ -14,8 +14,8 @@ fn a_button_steers_a_live_run_and_reopens_a_closed_one() {
     let retry = json!({ "retry": [2] });
     assert_eq!(action(RUN, true, json!("resume")), Action::Control(Control::Unsuspend));
     assert_eq!(action(RUN, true, retry.clone()), Action::Control(Control::Retry(vec![2])));
-    assert_eq!(action(RUN, false, json!("resume")), Action::Reopen { only: None });
-    assert_eq!(action(RUN, false, retry), Action::Reopen { only: Some(vec![2]) });
+    assert_eq!(action(RUN, false, json!("resume")), Action::Reopen { only: None, changes: Changes::default() });
+    assert_eq!(action(RUN, false, retry), Action::Reopen { only: Some(vec![2]), changes: Changes::default() });
     assert_eq!(status(action(RUN, false, json!("cancel"))), Some(409));
 }
 

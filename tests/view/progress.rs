@@ -1,7 +1,7 @@
 use serde_json::json;
 use swarm::engine::Activity;
 use swarm::journal;
-use swarm::view::{Holder, RunStatus, State, answer};
+use swarm::view::{Column, Form, Holder, RunStatus, Search, State, answer, read_amount};
 
 use crate::stage::Stage;
 
@@ -12,14 +12,14 @@ fn states_come_from_the_journal_and_from_what_workers_are_doing() {
     stage.complete(10, 0, "Found a Needle");
     stage.present.doing = vec![(1, Activity::Streaming), (2, Activity::WaitingForProvider)];
     assert_eq!(stage.progress().summary("call", 10).cells, "0345");
-    assert_eq!(stage.progress().matching(1 << State::Waiting as u8, ""), [2]);
-    assert_eq!(stage.progress().matching(0, " needle"), [0]);
+    assert_eq!(stage.progress().matching(1 << State::Waiting as u8, "", &[]), [2]);
+    assert_eq!(stage.progress().matching(0, " needle", &[3]), [0, 3]);
 
     stage.present.doing.pop();
     assert_eq!(stage.progress().summary("call", 10).cells, "0335");
     stage.present.holder = Holder::Nobody;
     let summary = stage.progress().summary("call", 99_000);
-    assert_eq!((summary.cells.as_str(), summary.status, summary.elapsed), ("0222", RunStatus::Paused, 10));
+    assert_eq!((summary.cells.as_str(), summary.status, summary.elapsed), ("0555", RunStatus::Paused, 10));
 }
 
 #[test]
@@ -51,11 +51,59 @@ fn an_answer_loses_its_images_and_keeps_its_code() {
     let rendered = |text: &str| {
         let mut stage = Stage::new(1);
         stage.complete(0, 0, text);
-        answer(&journal::read(&stage.journal).unwrap(), 0).unwrap().unwrap().markdown
+        let said = answer(&journal::read(&stage.journal).unwrap(), 0).unwrap().unwrap().stages.remove(0);
+        let Form::Markdown(markdown) = said.form else { panic!("{said:?}") };
+        markdown
     };
     for image in ["![a](http://x/y)", "![a\nb [c]](<http://x/y>)", "![a]\n\n[a]: http://x/y", "!![![a](http://x)](b)"] {
         assert!(!rendered(image).contains("!["), "{image}");
     }
     let code = "See [this](http://x).\n\n```rust\n#![no_std]\nvec![1]\n```";
     assert_eq!(rendered(code), code);
+}
+
+#[test]
+fn the_search_reads_whole_answers_in_any_order_of_ending() {
+    let mut stage = Stage::new(3000);
+    let filler = "word ".repeat(300);
+    for task in (0..3000).rev() {
+        let end = match task {
+            7 => "ÉCLAIR",
+            2900 => r#"{"path":"C:\\éclair"}"#,
+            _ => "\nothing",
+        };
+        stage.complete(0, task, &format!("{filler}{end}"));
+    }
+    let run = journal::read(&stage.journal).unwrap();
+    let found = |text: &str| {
+        let mut search = Search::new(text);
+        while search.step(&run).unwrap() {}
+        search.found
+    };
+    assert_eq!(found(" Éclair "), [7, 2900]);
+    assert_eq!(found(r"c:\é"), [2900]);
+    assert_eq!(found("item-2999"), [2999]);
+    assert!(found("nothing").is_empty());
+}
+
+#[test]
+fn rows_sort_by_value_with_the_empty_ones_last() {
+    let mut stage = Stage::new(11);
+    for (task, value) in ["10", "\"b\"", "-2.5", "null", "9", "\"A\""].into_iter().enumerate() {
+        stage.complete(0, task, &format!("{{\"n\":{value}}}"));
+    }
+    let (tasks, field) = ([0, 1, 2, 3, 4, 5, 6], Column::Field("n".into()));
+    assert_eq!(stage.progress().sorted(&tasks, &field, false), [2, 4, 0, 5, 1, 3, 6]);
+    assert_eq!(stage.progress().sorted(&tasks, &field, true), [1, 5, 0, 4, 2, 3, 6]);
+    assert_eq!(stage.progress().sorted(&[10, 9, 1], &Column::Item, false), [1, 9, 10]);
+}
+
+#[test]
+fn an_amount_is_read_as_people_write_it_or_not_at_all() {
+    for text in ["50000", " 50k ", "50 K", "0.05m", "5万", "50,000", "50 000"] {
+        assert_eq!(read_amount(text), Some(50_000), "{text}");
+    }
+    for text in ["", "k", "50x", "-5", "+5", "1,5k", "50.000", "1.2345k", "5e4", "99999999999999999999"] {
+        assert_eq!(read_amount(text), None, "{text}");
+    }
 }

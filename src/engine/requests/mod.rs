@@ -93,7 +93,7 @@ impl Requests {
     }
 
     pub fn limit(&self, route: &Route, now: Millis) -> Option<Limit> {
-        self.gates.get(route)?.limit(now)
+        self.gates.get(route)?.confirmed_limit(now)
     }
 
     pub fn wants_worker(&self, now: Millis, run: RunHandle, route: &Route, supply: Supply) -> bool {

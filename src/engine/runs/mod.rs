@@ -100,6 +100,8 @@ impl Runs {
 impl Runs {
     pub fn open(&mut self, cx: &mut Context, id: RunHandle, call: Call, prepared: Prepared, parent: Option<Parent>) {
         let (prices, agents) = (prepared.prices(&cx.settings), prepared.first_tasks().count());
+        let is_capped = prepared.run.team.is_none() && prepared.budget != prepared.asked_budget;
+        let capped = is_capped.then_some(Fact::Capped { asked: prepared.asked_budget });
         let Prepared { run: mut state, model, budget, output_file, notes, only, rest, in_background, .. } = prepared;
         let sampled = rest.map(|rest| Fact::Sampled { items: agents, rest });
         let priced = (prices != state.prices()).then_some(Fact::Priced(prices));
@@ -145,7 +147,7 @@ impl Runs {
         self.active.insert(id, run);
         let (session, call) = (call.caller.session, call.caller.call_id);
         self.record(cx, id, Fact::Opened { session, call, model, budget, only, output_file, in_background });
-        for fact in priced.into_iter().chain(sampled) {
+        for fact in priced.into_iter().chain(sampled).chain(capped) {
             self.record(cx, id, fact);
         }
         for text in notes {

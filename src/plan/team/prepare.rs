@@ -26,6 +26,7 @@ pub fn prepare_team(
         Run::new(Plan { is_team: true, ..prepare::blank(swarm_id, stage, call) })
     };
     Ok(Prepared {
+        asked_budget: None,
         run,
         is_new,
         model: call.caller.model.clone(),

@@ -1,6 +1,7 @@
 //! What `/swarm` tells the user. A reply is data, and each language has a file that words it. No model is meant to
 //! read these.
 
+mod chinese;
 mod english;
 
 use serde::{Deserialize, Serialize};
@@ -8,7 +9,7 @@ use tsify::Tsify;
 
 use crate::journal::{Cause, Run, Status};
 use crate::types::settings::Settings;
-use crate::types::{Millis, shorten};
+use crate::types::{Language, Millis, shorten};
 
 #[derive(Debug, Deserialize, Serialize, Tsify)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
@@ -200,8 +201,10 @@ impl RunLine {
 }
 
 impl Reply {
-    pub fn text(&self, settings: &Settings) -> String {
-        english::word(self, &format!("/{}", settings.command_name.as_deref().unwrap_or("swarm")))
+    pub fn text(&self, settings: &Settings, language: Language) -> String {
+        let swarm = format!("/{}", settings.command_name.as_deref().unwrap_or("swarm"));
+        let translated = if language == Language::Chinese { chinese::word(self, &swarm) } else { None };
+        translated.unwrap_or_else(|| english::word(self, &swarm))
     }
 }
 

@@ -25,13 +25,14 @@ pub struct Export {
     order: Vec<usize>,
     next: usize,
     tally: Tally,
+    has_synthesis_row: bool,
 }
 
 impl Export {
     /// JSON Lines, one task a line in input order, and then the synthesis.
     pub fn results(run: &Run) -> Self {
         let order = run.rows().map(|(index, ..)| index).chain(run.merged()).collect();
-        Self { pass: Pass::Results, order, next: 0, tally: Tally::new(run) }
+        Self { pass: Pass::Results, order, next: 0, tally: Tally::new(run), has_synthesis_row: false }
     }
 
     pub fn output(run: &Run, format: Format) -> Self {
@@ -40,6 +41,11 @@ impl Export {
             _ => Pass::Fields(format, Fields::of_schema(run)),
         };
         Self { pass, tally: Tally::default(), ..Self::results(run) }
+    }
+
+    /// As the output file, but with the synthesis even in a CSV.
+    pub fn download(run: &Run, format: Format) -> Self {
+        Self { has_synthesis_row: format == Format::Csv, ..Self::output(run, format) }
     }
 
     /// For the digest, once the results have been written.
@@ -63,6 +69,9 @@ impl Export {
             let Some(row) = Row::at(run, index) else { continue };
             match &mut self.pass {
                 Pass::Results => piece += &results::line(&row)?,
+                Pass::Rows(table) if !run.is_item(index) && self.has_synthesis_row => {
+                    piece += &table.synthesis_row(&row.text()?)
+                }
                 Pass::Rows(table) if !run.is_item(index) => piece += &table.synthesis(&row.text()?),
                 Pass::Rows(table) => piece += &table.line(&row)?,
                 Pass::Fields(_, fields) if run.is_item(index) => {

@@ -45,6 +45,13 @@ impl Table {
         })
     }
 
+    /// A CSV has no other place for it than a last row. An output file, which programs read, goes without.
+    pub fn synthesis_row(&self, text: &str) -> String {
+        let mut cells = vec!["Synthesis".into(), text.into()];
+        cells.resize(self.header.len(), String::new());
+        csv_row(cells)
+    }
+
     /// What follows the rows, in a format that has a place for it.
     pub fn synthesis(&self, text: &str) -> String {
         match self.format {

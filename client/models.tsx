@@ -1,0 +1,32 @@
+// The host's models, for a choice among them.
+
+import { useEffect, useState } from 'react'
+import { type Context, type ModelGroup, modelsOf } from './dsh.ts'
+import { describe } from './request.ts'
+
+export function useModels(ctx: Context) {
+  const [state, setState] = useState<{ groups: ModelGroup[]; problem?: string }>({ groups: [] })
+  useEffect(() => {
+    modelsOf(ctx).then(
+      (groups) => setState({ groups }),
+      (error) => setState({ groups: [], problem: describe(error) }),
+    )
+  }, [ctx])
+  return state
+}
+
+interface Props {
+  groups: ModelGroup[]
+  optionOf(route: { provider: string; model: string }): string
+}
+
+export const ModelOptions = ({ groups, optionOf }: Props) =>
+  groups.map(({ id, name, models }) => (
+    <optgroup key={id} label={name ?? id}>
+      {models.map((model) => (
+        <option key={model.id} value={optionOf({ provider: id, model: model.id })}>
+          {model.name ?? model.id}
+        </option>
+      ))}
+    </optgroup>
+  ))

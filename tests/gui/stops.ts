@@ -1,0 +1,97 @@
+import { readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, test } from 'vitest'
+import { answer, batch, itemOf } from '../e2e/support.ts'
+import type { Script } from '../model/types.ts'
+import { lead, leadLog, never, promptsOf } from '../rig/index.ts'
+import { FAILURE, type Gui, soon } from './gui.ts'
+
+export function stopTests(gui: Gui) {
+  const { dsh } = gui
+
+  async function watch(items: number | string[], more: object, worker: Script) {
+    dsh.model.script = lead([batch(items, more)], worker)
+    const session = await gui.session()
+    await session.send()
+    return { session, ...(await gui.show(session)) }
+  }
+
+  test('an empty account pauses the run, which goes on with another model and in every window', async () => {
+    const { otherModel, provider } = dsh.host
+    const { page, card, session } = await watch(3, {}, (request) =>
+      request.model === otherModel ? answer(request) : { status: 402, message: 'Insufficient Balance' },
+    )
+    await soon(card.text).toMatch(/Paused.*Insufficient Balance.*Top up or switch model, then Resume.*run: 3/s)
+    expect(await card.states()).toBe('queued queued queued')
+    await gui.shoot(page, 'account')
+    await session.turnEnd()
+
+    const [other, stale] = [await gui.show(session), await gui.show(session)]
+    await stale.page.route(/swarm-stamp/, (route) => route.abort())
+    for (const { card } of [other, stale]) await soon(card.status).toBe('paused')
+    await card.root.getByRole('combobox', { name: 'Model' }).selectOption(`${provider}/${otherModel}`)
+    await card.press('Resume')
+    await soon(other.card.status).toBe('completed')
+    expect(await card.focus()).toBe('A test')
+    await session.turnEnd()
+
+    await stale.card.press('Resume')
+    await soon(stale.card.status).toBe('completed')
+    await session.prompt('Anything else?')
+    const heard = promptsOf(leadLog(dsh.model).at(-1)!.request)
+    expect(heard.filter((text) => text.includes('from its card'))).toHaveLength(1)
+  })
+
+  test('a spent budget says what Resume will spend, and follows a change on the card or in the settings', async () => {
+    await gui.set({ budgetTokens: 2000 }, { budgetTokens: null })
+    const { page, card } = await watch(9, { subagent_type: 'plain' }, (request) => ({
+      text: answer(request),
+      usage: { input: 900, cached: 0, output: 100 },
+    }))
+    await soon(card.text).toMatch(
+      /2K \/ 2K.*run: 7.*about 7K tokens.*at most 2K tokens, the token budget in the Swarm/s,
+    )
+    await dsh.updateSettings({ budgetTokens: null })
+    await soon(card.text).toContain('Resume has no budget.')
+    await card.root.getByLabel('Token budget for Resume').fill('3k')
+    await soon(card.text).toContain('Resume spends at most 3K tokens.')
+    await card.press('Resume')
+    await soon(card.text).toMatch(/Paused.*Tokens\s+5K\s+Budget since Resume\s+3K \/ 3K/s)
+    await gui.shoot(page, 'budget')
+    await card.root.getByLabel('Token budget for Resume').fill('')
+    await card.press('Resume')
+    await soon(card.status).toBe('completed')
+    expect(await card.text()).not.toContain('Budget')
+  })
+
+  test('a cancelled synthesis is resumed, and an output file that the user changed is kept', async () => {
+    let [merge, isDown]: [Script, boolean] = [never, true]
+    const { page, card, session } = await watch(['a', 'b'], { synthesize: true, output_file: 'out.csv' }, (request) => {
+      if (promptsOf(request).join().includes('<swarm_answer')) return merge(request)
+      return isDown && itemOf(request) === 'b' ? FAILURE : answer(request)
+    })
+    await soon(card.text).toMatch(/will be written to out.csv.*Synthesis/s)
+    await card.press('Cancel the run')
+    await soon(card.text).toMatch(/The run was stopped.*The results are in out.csv/s)
+    expect(await card.focus()).toBe('A test')
+    await session.turnEnd()
+    const file = (name: string) => readFileSync(join(dsh.workspace, name), 'utf8')
+    expect(await card.download('Download')).toEqual({ name: 'out.csv', text: file('out.csv') })
+
+    writeFileSync(join(dsh.workspace, 'out.csv'), 'Mine')
+    isDown = false
+    merge = () => {
+      writeFileSync(join(dsh.workspace, 'out-2.csv'), 'Mine too')
+      return 'The merged report'
+    }
+    await card.press('Resume')
+    await soon(card.text).toMatch(/out-2.csv was not written.*out.csv was left as it is.*The merged report/s)
+    await gui.shoot(page, 'output')
+    expect([file('out.csv'), file('out-2.csv')]).toEqual(['Mine', 'Mine too'])
+    expect((await card.download('Download')).text).toContain('Done b')
+    await card.press('Download the results')
+    for (const format of ['CSV', 'Markdown', 'JSON Lines'])
+      expect((await card.download(format)).text).toMatch(/Done b.*The merged report/s)
+    expect((await card.download('Excel')).text).toMatch(/^PK.*xl\/workbook\.xml/s)
+  })
+}
