@@ -16,7 +16,7 @@ import { COMMIT } from './worktrees.ts'
 
 const [QS, CACHETOOLS] = ['qs@6.13.0', 'cachetools==5.5.0']
 const QS_TESTS = "node_modules/.bin/tape 'test/**/*.js'"
-const INSTALL = '--ignore-scripts --no-audit --no-fund --prefer-offline --legacy-peer-deps'
+const INSTALL = '--ignore-scripts --no-audit --no-fund --prefer-offline --legacy-peer-deps --git=false'
 const WORKERS = 32
 /** The clean installs that are timed. Their time and disk are scaled up to all the workers. */
 const SAMPLED = 4
@@ -32,6 +32,8 @@ function copyQs(to: string) {
   if (!qs) {
     qs = temporary()
     sh(qs, `npm pack ${QS} && tar xzf *.tgz --strip-components=1 && rm *.tgz && echo node_modules > .gitignore`)
+    // It checks the README, and needs a package that is on no registry.
+    sh(qs, 'npm pkg delete devDependencies.evalmd')
     sh(qs, `npm install --package-lock ${INSTALL} && ${COMMIT}`)
   }
   sh(qs, `cp -R . '${to}'`)

@@ -27,7 +27,8 @@ const INCLUDE = '.worktreeinclude'
 const CACHE = /(^|\/)node_modules\/\.(cache|vite|vite-temp|tmp)$/
 const WRITTEN_IN_PLACE = /(^|\/)node_modules\/\.[^/]+$/
 /** Launchers and editable installs, which hold the project's absolute path. */
-const NAMES_THE_PROJECT = /\/(\.bin|bin|Scripts)\/[^/]+$|\.(pth|egg-link)$|\/(__editable__|_editable_impl_)[^/]*\.py$/
+export const NAMES_THE_PROJECT =
+  /\/(\.bin|bin|Scripts)\/[^/]+$|\.(pth|egg-link)$|\/(__editable__|_editable_impl_)[^/]*\.py$/
 const SMALL = 2 ** 18
 const SLICE_MS = 10
 
@@ -36,6 +37,9 @@ type Entry = { path: string } & (
   | { kind: 'link'; target: string; isFolder: boolean }
   | { kind: 'script'; text: string; mode: number }
 )
+
+export const isInstalled = (top: string, path: string) =>
+  /(^|\/)node_modules$/.test(path) || existsSync(join(top, path, 'pyvenv.cfg'))
 
 export class Dependencies {
   readonly folder: string
@@ -57,10 +61,9 @@ export class Dependencies {
     const list = async (...flags: string[]) =>
       fields(await runGit(['ls-files', '-z', '--others', '--ignored', ...flags], { cwd: top, signal }))
     const ignored = new Set((await list('--exclude-standard', '--directory')).map((path) => path.replace(/\/$/, '')))
-    const isInstalled = (path: string) => /(^|\/)node_modules$/.test(path) || existsSync(join(top, path, 'pyvenv.cfg'))
     const isIgnored = (path: string) => [path, ...foldersOf(path)].some((it) => ignored.has(it))
     const named = existsSync(join(top, INCLUDE)) ? await list(`--exclude-from=${INCLUDE}`) : []
-    for (const path of [...[...ignored].filter(isInstalled), ...named.filter(isIgnored)]) {
+    for (const path of [...[...ignored].filter((path) => isInstalled(top, path)), ...named.filter(isIgnored)]) {
       if (foldersOf(path).some((folder) => copy.#roots.has(folder))) continue
       await mkdir(dirname(join(folder, path)), { recursive: true, mode: 0o700 })
       copy.#roots.set(path, await copy.#take(join(top, path), path, ignored.has(path), []))

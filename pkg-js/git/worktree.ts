@@ -4,9 +4,10 @@
 import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs'
 import { cp, mkdir, readdir, rename, writeFile } from 'node:fs/promises'
 import { basename, dirname, join, relative } from 'node:path'
-import type { Dependencies } from './dependencies.ts'
+import { type Dependencies, isInstalled } from './dependencies.ts'
 import { filesBelow, isClear, readJson, remove, statsOf, writeJson } from './disk.ts'
 import { entries, fields, SUBMODULE } from './git.ts'
+import { overlay } from './installs.ts'
 import { worktreePath } from './layout.ts'
 import { AS_THEY_ARE, type Snapshots } from './snapshots.ts'
 
@@ -51,14 +52,15 @@ export class Worktree {
     return readJson<State>(this.#state)?.base
   }
 
-  /** Fills it with `tree`, which is the base with any edits that the worker made earlier. */
-  async create(base: Base, tree: string) {
+  /** Fills it with `tree`, which is the base with any edits that the worker made earlier, and with `installs`. */
+  async create(base: Base, tree: string, installs: string[] = []) {
     await this.empty()
     // In one step, so that the folders on the way are not pruned meanwhile.
     mkdirSync(this.folder, { recursive: true })
     await this.#snapshots.git(['read-tree', '--reset', '-u', tree], this)
     await this.#makeRepository(base)
     const brought = await base.dependencies.bringInto(this.folder)
+    for (const kept of installs) await overlay(kept, base.dependencies.folder, this.folder)
     await writeJson(this.#state, { base: base.tree, brought } satisfies State)
   }
 
@@ -69,12 +71,17 @@ export class Worktree {
     await remove(this.ignored)
   }
 
-  /** Stores its files as a tree, and moves out those that a tree does not take. */
-  async save() {
+  /** Stores its files as a tree, and moves out those that a tree does not take. Its installed packages go to `installs`. */
+  async save(installs?: string) {
     // A process that was killed may have left it, and the lock on the worktree makes it ours.
     await remove(`${this.index}.lock`)
-    for (const path of readJson<State>(this.#state)?.brought ?? [])
-      if (isClear(this.folder, path)) await this.#snapshots.discard(join(this.folder, path))
+    for (const path of readJson<State>(this.#state)?.brought ?? []) {
+      const own = join(this.folder, path)
+      if (!isClear(this.folder, path)) continue
+      if (installs && statsOf(own)?.isDirectory() && isInstalled(this.folder, path))
+        await move(own, join(installs, path))
+      else await this.#snapshots.discard(own)
+    }
     const [listing, ignored] = await Promise.all([
       this.#list('--stage', '--cached', '--others'),
       this.#list('--others', '--ignored'),

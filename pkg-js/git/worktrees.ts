@@ -6,7 +6,7 @@ import { setMaxListeners } from 'node:events'
 import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs'
 import { readFile } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
-import type { Edits, MergeOutcome, Rebased } from '../../generated/core.js'
+import { type Edits, type MergeOutcome, namesPackages, type Rebased } from '../../generated/core.js'
 import { describe } from '../dsh/messages.ts'
 import { awaitLock } from '../store/lock.ts'
 import { Changes, firstTaskOf, type Task } from './changes.ts'
@@ -58,6 +58,8 @@ export class Worktrees {
   readonly #closing = new AbortController()
   readonly #locks = new Map<string, () => void>()
   readonly #queues = new Map<string, Promise<unknown>>()
+  /** By run, then by key: the packages of the workers that changed what the project needs. */
+  readonly #installs = new Map<string, Map<string, string>>()
   #branches: Map<string, string> | undefined
   #python: string | undefined
 
@@ -98,6 +100,7 @@ export class Worktrees {
   /** Removes a run's copy of the dependencies. */
   discardBases(run: string) {
     const { folder } = this.#runs
+    this.#installs.delete(run)
     const copies = foldersIn(folder, COPIES).filter((name) => name.startsWith(`${run}.`))
     return this.#inTurn(run, () =>
       Promise.all(copies.map((name) => this.#snapshots.discard(join(folder, COPIES, name)))),
@@ -110,13 +113,14 @@ export class Worktrees {
       const worktree = await this.#hold(task)
       if (!worktree.base) {
         const [saved, fresh] = [this.#changes.read(task.key), await base()]
-        if (saved?.redo) await worktree.create(await this.#moved(fresh, saved.redo.base), saved.redo.tree)
+        const installs = this.#installsFor(task.run, [task.key])
+        if (saved?.redo) await worktree.create(await this.#moved(fresh, saved.redo.base), saved.redo.tree, installs)
         else if (saved && !saved.applied && saved.files.length > 0) {
           const present = await this.advance(fresh)
           const { tree, conflicts } = await this.#snapshots.merge(saved.base, present.tree, saved.tree)
-          if (conflicts.length === 0) await worktree.create(present, tree)
-          else await worktree.create(await this.#moved(fresh, saved.base), saved.tree)
-        } else await worktree.create(fresh, fresh.tree)
+          if (conflicts.length === 0) await worktree.create(present, tree, installs)
+          else await worktree.create(await this.#moved(fresh, saved.base), saved.tree, installs)
+        } else await worktree.create(fresh, fresh.tree, installs)
       }
       await worktree.takeBackIgnored()
       return this.#placeOf(worktree).folder
@@ -160,7 +164,14 @@ export class Worktrees {
       if (clashes.length > 0 && merged.length === 0) return { clashes }
       const worktree = new Worktree(this.#snapshots, this.#runs.folder, '', home)
       try {
-        await worktree.create(present, tree)
+        await worktree.create(
+          present,
+          tree,
+          this.#installsFor(
+            run,
+            merged.map(({ key }) => key),
+          ),
+        )
         return { clashes, result: await action(this.#placeOf(worktree), merged) }
       } finally {
         void this.#inTurn(run, () => this.#snapshots.discard(home)).catch(() => 'The next sweep tries again.')
@@ -202,7 +213,7 @@ export class Worktrees {
       try {
         const worktree = await this.#hold(task)
         const { base } = worktree
-        if (base) conflicts = await this.#changes.save(task.key, base, await worktree.save())
+        if (base) conflicts = await this.#save(task, worktree, base)
         worktree.markSaved()
         await this.#discard(worktree, task.key).catch(() => 'The edits are safe, and the next sweep tries again.')
       } finally {
@@ -300,6 +311,22 @@ export class Worktrees {
 
   readonly #onRecovered = async (task: Task, problem?: string) => {
     for (const it of this.#changes.read(task.key)?.undoes?.tasks ?? [task]) await this.#amend(it, problem)
+  }
+
+  async #save({ key, run }: Task, worktree: Worktree, base: string) {
+    const kept = join(this.#runs.folder, COPIES, `${run}.${randomUUID()}`)
+    const conflicts = await this.#changes.save(key, base, await worktree.save(kept))
+    this.#installs.get(run)?.delete(key)
+    if (existsSync(kept) && namesPackages(this.#changes.read(key)?.files.map(({ path }) => path) ?? []))
+      this.#installs.set(run, (this.#installs.get(run) ?? new Map()).set(key, kept))
+    else await this.#snapshots.discard(kept).catch(() => 'It goes with the run.')
+    return conflicts
+  }
+
+  /** Those of the changes that have landed, and of these. */
+  #installsFor(run: string, keys: string[]) {
+    const all = [...(this.#installs.get(run) ?? [])]
+    return all.filter(([key]) => keys.includes(key) || this.#changes.read(key)?.applied).map(([, kept]) => kept)
   }
 
   #alone<T>(action: () => Promise<T>) {

@@ -11,6 +11,7 @@ use super::{from_js, typed};
 use crate::edits::shared::Writer;
 use crate::edits::{self, CheckResult, CommandEnd, MergeStep, StepResult};
 use crate::engine::RunHandle;
+use crate::journal::Edits;
 use crate::plan::check;
 use crate::text::access;
 
@@ -74,6 +75,13 @@ pub fn changed_files(
         return Vec::new();
     }
     access::changed_files(tool, &|name| text_in(&arguments, name))
+}
+
+/// Whether a change to these files may need other packages than those installed.
+#[wasm_bindgen(js_name = namesPackages)]
+pub fn names_packages(files: Vec<String>) -> bool {
+    let is_manifest = |path: &String| matches!(path.rsplit('/').next(), Some("package.json" | "pyproject.toml"));
+    files.iter().any(is_manifest) || !Edits { files, ..Edits::default() }.lockfiles().is_empty()
 }
 
 #[wasm_bindgen(js_name = checkResult)]

@@ -131,8 +131,8 @@ describe.each(hosts)('checked edits on DSH $version', (host) => {
       { item: 'docs' },
     ]
     const commands = {
-      types: ['echo types > types'],
-      'the library': ['cat types > lib'],
+      types: ['echo types > node_modules/new && touch yarn.lock'],
+      'the library': ['cat node_modules/new > lib'],
       docs: ['touch docs'],
       app: ['touch app', 'cat lib > app'],
     }
@@ -141,8 +141,8 @@ describe.each(hosts)('checked edits on DSH $version', (host) => {
       return resumeLastRun()(request)
     }
     const dsh = await headless(host, {
-      files: { 'a.txt': '' },
-      script: lead([batch(items, { check: 'grep types app' }), resume], (request) =>
+      files: { '.gitignore': 'node_modules', 'node_modules/old': '' },
+      script: lead([batch(items, { check: 'cmp app node_modules/new' }), resume], (request) =>
         itemOf(request) === 'types' && !isMended ? { status: 400, message: 'No' } : turns(commands)(request),
       ),
     })
@@ -153,7 +153,7 @@ describe.each(hosts)('checked edits on DSH $version', (host) => {
     expect(first.app.text).toBe('It needs "types", which did not complete.')
     expect(second.app).toMatchObject({ edits: 'applied', check: 'passed' })
     expect(toldTo(dsh, 'app')[0]).toMatch(/task="lib">Done the library<.*task="docs">Done docs</s)
-    expect(read(dsh, 'app')).toBe('types\n')
+    expect([read(dsh, 'app'), readdirSync(join(dsh.workspace, 'node_modules'))]).toEqual(['types\n', ['old']])
   })
 
   test('ends a check on Stop, survives kill -9 in another, and finishes in the background', async () => {

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 use swarm::journal::{Cause, Outcome, Status};
 
-use crate::properties::{behaviour, config};
+use crate::properties::{behaviour, config, interrupt};
 use crate::world::{Behaviour, World};
 
 fn world(seed: u64) -> World {
@@ -94,17 +94,7 @@ proptest! {
         world.files.culprits.extend(culprits.into_iter().filter(|_| has_check));
         let then = if has_stages { json!([{ "prompt_template": "Do {{result}}", "subagent_type": "explore" }]) } else { json!([]) };
         world.call(0, json!({ "items": items, "isolation": "worktree", "check": has_check.then_some("test"), "then": then }));
-        for (after, kind) in interruptions {
-            world.run_until(world.now + after);
-            match kind {
-                0 => world.crash(),
-                1 => world.cancel(),
-                2 => world.unload(),
-                _ => world.fail_disk(),
-            }
-            world.finish();
-            world.resume();
-        }
+        interrupt(&mut world, interruptions);
         prop_assert_ne!(world.finish().status, Status::Running);
         world.heal();
         for _ in 0..4 {

@@ -73,6 +73,21 @@ fn interruptions() -> impl Strategy<Value = Vec<(Millis, u8)>> {
     proptest::collection::vec((prop_oneof![0..200u64, 0..8_000u64], 0..4u8), 0..4)
 }
 
+/// Each comes after its time, and is followed by a resume.
+pub fn interrupt(world: &mut World, interruptions: Vec<(Millis, u8)>) {
+    for (after, kind) in interruptions {
+        world.run_until(world.now + after);
+        match kind {
+            0 => world.crash(),
+            1 => world.cancel(),
+            2 => world.unload(),
+            _ => world.fail_disk(),
+        }
+        world.finish();
+        world.resume();
+    }
+}
+
 proptest! {
     #![proptest_config(config(3_000))]
 
@@ -85,17 +100,7 @@ proptest! {
         world.ledger.checks_prefixes = true;
         let then = if has_stages { json!([{ "prompt_template": "Do {{result}}" }]) } else { json!([]) };
         world.call(tasks, json!({ "then": then, "synthesize": synthesize, "isolation": is_isolated.then_some("worktree") }));
-        for (after, kind) in interruptions {
-            world.run_until(world.now + after);
-            match kind {
-                0 => world.crash(),
-                1 => world.cancel(),
-                2 => world.unload(),
-                _ => world.fail_disk(),
-            }
-            world.finish();
-            world.resume();
-        }
+        interrupt(&mut world, interruptions);
         let run = world.finish();
         prop_assert_ne!(&run.status, &Status::Running);
         prop_assert_eq!(run.counts().open, 0);
