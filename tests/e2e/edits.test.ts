@@ -355,7 +355,7 @@ describe.each(hosts)('parallel edits on DSH $version', (host) => {
     expect(git(dsh, 'branch', '--list', 'swarm/*')).toBe('')
   })
 
-  test('loses nothing to kill -9 in the middle of a merge', async () => {
+  test('loses nothing to kill -9 in the middle of a merge or of an undo', async () => {
     const files = Object.fromEntries(['a', 'b', 'c', 'd'].map((name) => [`${name}.txt`, `${name}\n`]))
     const dsh = await headless(host, {
       files,
@@ -378,5 +378,11 @@ describe.each(hosts)('parallel edits on DSH $version', (host) => {
     for (const [name, text] of Object.entries(files)) expect(read(dsh, name)).toBe(`${text}edited\n`)
     expect(git(dsh, 'status', '--short')).toBe(' M a.txt\n M b.txt\n M c.txt\n M d.txt\n?? other\n')
     await until(() => worktrees(dsh).length === 0)
+
+    const undo = `/swarm undo ${basename(runFolders(dsh)[0])}`
+    dsh.configure({ plugins: [plugin('die-in-merge')] })
+    expect((await dsh.run(undo)).signal).toBe('SIGKILL')
+    dsh.configure({})
+    expect([(await dsh.run(undo)).code, git(dsh, 'status', '--short', '--ignored')]).toEqual([0, ''])
   })
 })

@@ -254,6 +254,26 @@ describe('dependencies', () => {
     )
     expect([output, edits.files]).toEqual(['new\nnew\n', ['src/own.py']])
   })
+
+  test("that are outside the repository import the worktree's code, by a path or by a finder", async () => {
+    const old = 'value = "old"'
+    const { root, top, worktrees, start } = await project({ 'pyproject.toml': '', 'src/a.py': old, 'b.py': old })
+    const finder = `import sys, importlib.util as util
+class Finder:
+    find_spec = lambda name, *rest: util.spec_from_file_location(name, "${top}/b.py") if name == "b" else None
+sys.meta_path.append(Finder)`
+    const packages = sh(root, 'python3 -m venv --without-pip venv && echo "$PWD"/venv/lib/*/site-packages').trim()
+    writeFileSync(join(packages, '__editable___b_finder.py'), finder)
+    writeFileSync(join(packages, 'own.pth'), `${top}/src\nimport __editable___b_finder\n`)
+    const { task, folder } = await start()
+    sh(folder, `echo 'value = "new"' | tee src/a.py b.py`)
+    const imported = (env: object) =>
+      execSync('venv/bin/python -Bc "import a, b; print(a.value, b.value)"', {
+        cwd: root,
+        env: { ...process.env, ...env },
+      })
+    expect([{}, worktrees.environment(task.key)].map(imported).join('')).toBe('old old\nnew new\n')
+  })
 })
 
 test("a prompt's absolute paths lead to the worktree, unless only the user has the file", async () => {
