@@ -59,6 +59,9 @@ export class Worktree {
     mkdirSync(this.folder, { recursive: true })
     await this.#snapshots.git(['read-tree', '--reset', '-u', tree], this)
     await this.#makeRepository(base)
+    // So that `git diff` shows a worker its earlier edits.
+    const own = { folder: this.folder, index: join(this.folder, '.git/index') }
+    if (tree !== base.tree) await this.#snapshots.git(['read-tree', base.tree], own)
     const brought = await base.dependencies.bringInto(this.folder)
     for (const kept of installs) await overlay(kept, base.dependencies.folder, this.folder)
     await writeJson(this.#state, { base: base.tree, brought } satisfies State)
