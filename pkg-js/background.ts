@@ -1,13 +1,19 @@
 // Work that ends after its tool call has returned, and how word of it reaches the lead: once, and without polling.
 
 import { deliver } from './dsh/inbox.ts'
+import { inUserLanguage } from './dsh/language.ts'
 import { describe, message, SOURCE, textOf } from './dsh/messages.ts'
 import type { Agent, Context, Disposer } from './dsh/types.ts'
 
 /** What DSH gives as the reason when it ends a job because it is shutting down. */
 const TEARDOWN = ['owner disposed', 'jobs service disposed']
 
-const notice = (text: string) => message(text, { kind: SOURCE, form: 'notice', summary: 'A swarm has news' })
+const notice = (text: string) =>
+  message(text, {
+    kind: SOURCE,
+    form: 'notice',
+    summary: inUserLanguage({ en: 'A swarm has news', zh: '蜂群有新消息' }),
+  })
 
 export class Background {
   readonly #ctx: Context

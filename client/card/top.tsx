@@ -85,8 +85,9 @@ export function Figures() {
       ? [t('remaining'), remaining == null ? '–' : `≈ ${duration(t, Math.max(remaining, 1000))}`]
       : [t('output'), amount(usage.output)],
     [t('tokens'), ofBudget && !isResumed ? ofBudget : tokens, t('usage', { ...usage })],
-    ...(ofBudget && isResumed ? [[t('sinceResume'), ofBudget]] : []),
-    [t('cached'), usage.input > 0 ? `${Math.round((100 * usage.cached) / usage.input)}%` : '–'],
+    ofBudget && isResumed
+      ? [t('sinceResume'), ofBudget]
+      : [t('cached'), usage.input > 0 ? `${Math.round((100 * usage.cached) / usage.input)}%` : '–'],
     ...(cost ? [[t('cost'), `≈ ${money(cost)}`, t('costHint')]] : []),
   ]
   return (

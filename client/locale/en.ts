@@ -41,7 +41,7 @@ export const en = {
   failedCount: '{count} failed',
   elapsed: 'Elapsed',
   remaining: 'Remaining',
-  sinceResume: 'Budget since Resume',
+  sinceResume: 'Since Resume',
   tokens: 'Tokens',
   output: 'Output tokens',
   cached: 'Cache hits',

@@ -10,3 +10,5 @@ export const userLanguage = () => language
 export function setUserLanguage(told: unknown) {
   language = told === 'zh' ? 'zh' : 'en'
 }
+
+export const inUserLanguage = (texts: Record<Language, string>) => texts[language]

@@ -2,12 +2,13 @@
 // nothing. This tells it with the next message that it gets anyway, so nothing spends tokens by itself. Worktrees that
 // the crash left are put away then too.
 
+import { inUserLanguage } from '../dsh/language.ts'
 import { describe, message, resultOf, SOURCE, textOf } from '../dsh/messages.ts'
 import { eventsOf, lostCallOf, workspaceOf } from '../dsh/sessions.ts'
 import type { Agent, Context } from '../dsh/types.ts'
 import type { Swarm } from '../swarm.ts'
 
-const NOTICE = { kind: SOURCE, form: 'notice', summary: 'An interrupted swarm run was saved' }
+const SUMMARY = { en: 'An interrupted swarm run was saved', zh: '已保存一次中断的蜂群运行' }
 const RUN_OF_RESULT = /<run id="(run-\w+)"/
 
 export function announceInterruptedRuns(ctx: Context, swarm: Swarm) {
@@ -19,7 +20,8 @@ export function announceInterruptedRuns(ctx: Context, swarm: Swarm) {
     const warn = (error: unknown) => ctx.logger.warn(`swarm: ${describe(error)}`)
     if (agent.session.header.origin !== 'subagent') await swarm.isolation.sweep(agent).catch(warn)
     const texts = (await noticesFor(swarm, agent).catch(warn)) ?? []
-    return { ...decision, messages: [...decision.messages, ...texts.map((text) => message(text, NOTICE))] }
+    const source = { kind: SOURCE, form: 'notice', summary: inUserLanguage(SUMMARY) }
+    return { ...decision, messages: [...decision.messages, ...texts.map((text) => message(text, source))] }
   })
 }
 

@@ -38,7 +38,7 @@ export function settingsTests(gui: Gui) {
     dsh.model.script = lead([batch(2)])
     await session.send()
     const { questions, answer } = await dsh.nextQuestion()
-    expect(questions[0].options?.map(({ label }) => label)).toEqual(['开始', '不开始'])
+    expect(questions[0].options?.map(({ label }) => label)).toEqual(['开始', '先试运行样本', '不开始'])
     await page.getByText('要为“A test”启动 2 个子智能体吗').first().waitFor()
     await answer([{ id: questions[0].id, selected: [], custom: 'Yes, please!' }])
     await soon(card.status).toBe('completed')

@@ -56,12 +56,28 @@ export function stopTests(gui: Gui) {
     await card.root.getByLabel('Token budget for Resume').fill('3k')
     await soon(card.text).toContain('Resume spends at most 3K tokens.')
     await card.press('Resume')
-    await soon(card.text).toMatch(/Paused.*Tokens\s+5K\s+Budget since Resume\s+3K \/ 3K/s)
+    await soon(card.text).toMatch(/Paused.*Tokens\s+5K\s+Since Resume\s+3K \/ 3K/s)
     await gui.shoot(page, 'budget')
     await card.root.getByLabel('Token budget for Resume').fill('')
     await card.press('Resume')
     await soon(card.status).toBe('completed')
-    expect(await card.text()).not.toContain('Budget')
+    expect(await card.text()).not.toContain('Since Resume')
+  })
+
+  test('a sample shows its cost and what the rest will take, and Resume runs the rest for each element', async () => {
+    const output_schema = { type: 'object', properties: { bugs: { type: 'array' } } }
+    const stages = [{ prompt_template: 'Verify {{result}} of {{item}}', for_each: 'bugs' }]
+    const job = { subagent_type: 'plain', sample: 2, output_schema, then: stages }
+    const { page, card } = await watch(6, job, (request) => ({
+      text: itemOf(request) ? '{"bugs":["leak","race"]}' : 'It is real.',
+      usage: { input: 9000, cached: 0, output: 1000 },
+    }))
+    await soon(card.text).toMatch(/Paused.*Cost\s+≈ [\d.]+ USD.*The sample is done.*other 4 items/s)
+    await gui.shoot(page, 'sample')
+    await card.press('Resume')
+    await soon(card.text).toMatch(/Completed\s+12 of 12 completed.*item-0 › race/s)
+    await card.root.getByRole('searchbox').fill('item-5')
+    await soon(card.states).toBe('completed completed')
   })
 
   test('a cancelled synthesis is resumed, and an output file that the user changed is kept', async () => {
