@@ -10,7 +10,7 @@ async function read({ name, file, columns, maxItems }: Reading) {
   initSync({ module: readFileSync(new URL('./core.wasm', import.meta.url)) })
   if (!isWorkbook(name)) return readTable(name, file, undefined, columns, maxItems)
   const { firstSheet } = await import('./files/read-workbook.ts')
-  const { sheet, csv } = await firstSheet(file.bytes).catch((error) => {
+  const { sheet, csv } = await firstSheet(file.bytes, columns).catch((error) => {
     throw hostError({ badWorkbook: { name, problem: describe(error).slice(0, 200) } })
   })
   return readTable(name, { bytes: Buffer.from(csv) }, sheet, columns, maxItems)
@@ -21,7 +21,7 @@ const write = async (lines: string) => [
 ]
 
 const job: Job = workerData
-const pieces = await ('read' in job ? read(job.read) : write(job.write))
+const pieces = await ('read' in job ? read(job.read) : write(Buffer.concat(job.write).toString()))
 parentPort?.postMessage(
   pieces,
   pieces.map(({ buffer }) => buffer as ArrayBuffer),

@@ -1,4 +1,4 @@
-import { createHash, randomUUID } from 'node:crypto'
+import { createHash, randomUUID, subtle } from 'node:crypto'
 import { readFile, rename, rm, writeFile } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
 import { hostError, type Output, outputRefusal, type Place } from '../../generated/core.js'
@@ -8,23 +8,29 @@ import type { Store } from '../store/store.ts'
 import { inThread, isWorkbook } from './tables.ts'
 import type { Workspace } from './workspace.ts'
 
-/** DSH writes a file from one string. */
+/** A file is held in memory until it is written. */
 const MOST_BYTES = 200_000_000
 
-const sha256 = (content: Uint8Array) => createHash('sha256').update(content).digest('hex')
+/** It takes DSH too long to write a text that is larger. */
+const TEXT_BYTES = 8_000_000
+
+const sha256 = async (content: Uint8Array) =>
+  Buffer.from(await subtle.digest('SHA-256', content as Uint8Array<ArrayBuffer>)).toString('hex')
+
+const textOf = (pieces: Uint8Array[]) => Buffer.concat(pieces).toString()
 
 export async function gather(path: string, pieces: AsyncIterable<Uint8Array>) {
-  const [hash, decoder] = [createHash('sha256'), new TextDecoder('utf-8', { ignoreBOM: true })]
-  let [content, bytes] = ['', 0]
+  const [hash, content] = [createHash('sha256'), [] as Uint8Array[]]
+  let bytes = 0
   for await (const piece of pieces) {
     bytes += piece.length
     if (bytes > MOST_BYTES) throw hostError({ outputTooLarge: MOST_BYTES })
     hash.update(piece)
-    content += decoder.decode(piece)
+    content.push(piece)
   }
   if (!isWorkbook(path)) return { content, sha256: hash.digest('hex') }
-  const [workbook] = await inThread({ write: content })
-  return { content: workbook, sha256: sha256(workbook) }
+  const workbook = await inThread({ write: content })
+  return { content: workbook, sha256: await sha256(workbook[0]) }
 }
 
 async function look(workspace: Workspace, path: string) {
@@ -33,7 +39,7 @@ async function look(workspace: Workspace, path: string) {
   const isOutside = !(await workspace.holds(target))
   const info = isOutside ? undefined : await fs.stat(target)
   const mayBeOwn = info?.type === 'file' && (info.size ?? 0) <= MOST_BYTES
-  const found = mayBeOwn ? sha256(await fs.readBytes(target, undefined, MOST_BYTES + 1)) : undefined
+  const found = mayBeOwn ? await sha256(await fs.readBytes(target, undefined, MOST_BYTES + 1)) : undefined
   return { target, info, place: { isOutside, isReadOnly, isTaken: Boolean(info), isInput: false, sha256: found } }
 }
 
@@ -79,21 +85,25 @@ export async function isRefused(core: Core, workspace: Workspace, output: Output
   return place.isTaken && core.ask(() => outputRefusal(output, place)) !== undefined
 }
 
-export async function writeOutput(core: Core, workspace: Workspace, output: Output, content: string | Uint8Array) {
+export async function writeOutput(core: Core, workspace: Workspace, output: Output, content: Uint8Array[]) {
   const { target, intent } = await claim(core, workspace, output)
-  if (typeof content === 'string') await workspace.fs.writeText(target, content, intent, undefined, workspace.policy)
-  else await writeBytes(workspace, target, content, () => claim(core, workspace, output))
+  const isText = !isWorkbook(output.path)
+  const isSmallText = isText && content.reduce((bytes, piece) => bytes + piece.length, 0) <= TEXT_BYTES
+  if (isSmallText || !(await writeBytes(workspace, target, content, () => claim(core, workspace, output)))) {
+    if (!isText) throw hostError('remoteFiles')
+    await workspace.fs.writeText(target, textOf(content), intent, undefined, workspace.policy)
+  }
   return target.displayPath
 }
 
 /**
  * DSH writes only text. So it creates a draft beside the file, which its sandbox must allow, and only that very file is
- * then filled with the bytes and renamed.
+ * then filled with the bytes and renamed. Gives false if the draft is not on this machine.
  */
 async function writeBytes(
   workspace: Workspace,
   target: FileTarget,
-  bytes: Uint8Array,
+  bytes: Uint8Array[],
   recheck: () => Promise<unknown>,
 ) {
   const { fs, policy } = workspace
@@ -101,10 +111,11 @@ async function writeBytes(
   const draft = join(dirname(path), `.${basename(path)}.${mark.slice(0, 8)}.part`)
   await fs.writeText(await workspace.resolve(draft), mark, { kind: 'createIfAbsent' }, undefined, policy)
   try {
-    if ((await readFile(draft, 'utf8').catch(() => '')) !== mark) throw hostError('remoteFiles')
+    if ((await readFile(draft, 'utf8').catch(() => '')) !== mark) return false
     await writeFile(draft, bytes, { flag: 'r+' })
     await recheck()
     await rename(draft, path)
+    return true
   } finally {
     await rm(draft, { force: true })
   }

@@ -12,12 +12,33 @@ const DAYS_TO_1904 = 1462
 /** Merged cells further down than this are data. */
 const HEADER_ROWS = 10
 
-/** The first visible sheet that has data. */
-export async function firstSheet(bytes: Uint8Array) {
+/** A sheet with no more values than this, all in one column, is a cover if a larger one follows. */
+const COVER_CELLS = 3
+
+const letters = (name: unknown) => `${name}`.toLowerCase().replace(/[\s_-]/g, '')
+
+/** The first visible sheet that has data. One that has the template's columns goes before one that has not. */
+function choose({ sheets }: Workbook, columns: string[]) {
+  const filled = sheets
+    .filter(({ hidden }) => !hidden)
+    .map((sheet) => ({
+      sheet,
+      cells: Object.entries(sheet.cells).filter(([, { v, f }]) => f !== undefined || `${v ?? ''}`.trim()),
+    }))
+    .filter(({ cells }) => cells.length > 0)
+  const named = filled.find(
+    ({ cells }) =>
+      columns.length > 0 && columns.every((name) => cells.some(([, { v }]) => letters(v) === letters(name))),
+  )
+  const table = filled.find(
+    ({ cells }) => cells.length > COVER_CELLS || new Set(cells.map(([at]) => placeOf(at).column)).size > 1,
+  )
+  return (named ?? table ?? filled[0])?.sheet ?? sheets[0]
+}
+
+export async function firstSheet(bytes: Uint8Array, columns: string[] = []) {
   const workbook = await convertBinary(Buffer.from(bytes), 'items.xlsx')
-  const hasData = (sheet: Sheet) =>
-    Object.values(sheet.cells).some(({ v, f }) => f !== undefined || `${v ?? ''}`.trim())
-  const sheet = workbook.sheets.find((sheet) => !sheet.hidden && hasData(sheet)) ?? workbook.sheets[0]
+  const sheet = choose(workbook, columns)
   const rows = rowsOf(workbook, sheet)
   spreadMerged(rows, sheet.merges ?? [])
   const width = [...rows.values()].reduce((most, row) => Math.max(most, row.length), 0)

@@ -16,7 +16,7 @@ export interface Reading {
 }
 
 /** `write` has a line of JSON for each row, and perhaps a last one for the synthesis. */
-export type Job = { read: Reading } | { write: string }
+export type Job = { read: Reading } | { write: Uint8Array[] }
 
 export const isWorkbook = (path: string) => /\.xlsx$/i.test(path)
 

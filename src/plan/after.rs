@@ -35,8 +35,9 @@ pub(super) fn link(tasks: &mut [TaskPlan], items: &[Item]) -> Result<(), CallErr
         }
     }
     let known = listed(named.keys().map(|id| shorten(id, 80)));
-    for (index, item) in items.iter().enumerate() {
-        named.entry(item.item.trim()).or_insert(index);
+    let texts: Vec<String> = tasks.iter().skip(first).map(|task| task.item.trim().into()).collect();
+    for (index, text) in texts.iter().enumerate() {
+        named.entry(text).or_insert(index);
     }
     for (index, (task, item)) in tasks.iter_mut().skip(first).zip(items).enumerate() {
         let find = |name: &String| {

@@ -213,7 +213,7 @@ fn new_plan(
 ) -> Result<(Plan, Model), CallError> {
     let Models { call, settings, .. } = *models;
     let description = arguments.description.as_deref().ok_or(CallError::NoDescription)?;
-    let items = items::gather(arguments, call, stored.table.take(), settings, notes)?;
+    let mut items = items::gather(arguments, call, stored.table.take(), settings, notes)?;
     let (count, resumed, limit) = (items.list.len(), arguments.resume_agent_ids.len(), arguments.max_items(settings));
     let is_inline = arguments.items_file.is_none() && arguments.items_glob.is_none();
     if is_inline && resumed == 0 && count < 2 && model.is_none() {
@@ -271,7 +271,7 @@ fn new_plan(
         let piece = settings.worker_output_cap.count().min(load / 3);
         plan.synthesis = Some(Synthesis { kind: kinds::resolve(Some("plain"), call, settings)?, piece, load });
     }
-    plan.tasks.extend(tasks(&items.list, &first.kind, &model, models)?);
+    plan.tasks.extend(tasks(&mut items.list, &first.kind, &model, models)?);
     plan.tasks.iter_mut().for_each(|task| _ = task.kind.take_if(|own| *own == first.kind));
     (plan.objective, plan.follows_lead) = (arguments.objective.clone(), models.follows_lead(&first.kind));
     (plan.columns, plan.is_isolated) = (items.columns, arguments.isolation.is_some());
@@ -297,7 +297,8 @@ fn array_path(name: &str, before: &mut [Stage]) -> Result<Vec<String>, CallError
     path.ok_or_else(|| CallError::NoArray(name.into()))
 }
 
-fn tasks(items: &[Item], run_kind: &Kind, run_model: &Model, models: &Models) -> Result<Vec<TaskPlan>, CallError> {
+/// Takes each text out of its item, since a table may be large.
+fn tasks(items: &mut [Item], run_kind: &Kind, run_model: &Model, models: &Models) -> Result<Vec<TaskPlan>, CallError> {
     let mut tasks = Vec::new();
     for item in items {
         let kind =
@@ -307,7 +308,7 @@ fn tasks(items: &[Item], run_kind: &Kind, run_model: &Model, models: &Models) ->
             true => None,
             false => own_model(item.model.as_deref(), kind.as_ref().unwrap_or(run_kind), run_model, models)?,
         };
-        tasks.push(TaskPlan { item: item.item.clone(), kind, model, ..TaskPlan::default() });
+        tasks.push(TaskPlan { item: std::mem::take(&mut item.item), kind, model, ..TaskPlan::default() });
     }
     Ok(tasks)
 }

@@ -14,6 +14,9 @@ use crate::plan::{self, Arguments, Call, CallError, HostError, Needs, Output, Pl
 use crate::text::{prompts, report};
 use crate::types::UserAnswer;
 
+/// About what a task takes in memory, beside its item.
+const TASK_BYTES: usize = 1_200;
+
 #[wasm_bindgen]
 pub struct BatchCall {
     arguments: Arguments,
@@ -43,6 +46,7 @@ impl BatchCall {
 
     /// Hands over a run that `needs` asked for. That may change what else it needs.
     pub fn add(&mut self, run: &StoredRun) -> Result<(), JsError> {
+        super::make_room(run.with(|run| run.plan.tasks.iter().map(|task| task.item.len() + TASK_BYTES).sum())?);
         let run = run.with(Run::clone)?;
         self.arguments.inherit(&run)?;
         self.stored.push(run);
@@ -52,6 +56,7 @@ impl BatchCall {
     /// Hands over a piece that `readTable` gave.
     #[wasm_bindgen(js_name = addRows)]
     pub fn add_rows(&mut self, piece: &[u8]) -> Result<(), JsError> {
+        super::make_room(16 * piece.len());
         Table::append(&mut self.table, serde_json::from_slice(piece)?);
         Ok(())
     }
@@ -59,6 +64,7 @@ impl BatchCall {
     pub fn plan(&mut self, engine: &Engine, call: Ts<Call>) -> Result<Ts<Preflight>, JsError> {
         let (notes, stored) = (std::mem::take(&mut self.notes), std::mem::take(&mut self.stored));
         let call = call.to_rust()?;
+        super::make_room(self.table.as_ref().map_or(0, |table| table.items.len() * TASK_BYTES));
         let prepared = plan::prepare(
             &self.arguments,
             notes,

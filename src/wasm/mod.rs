@@ -30,6 +30,11 @@ pub fn on_panic(#[wasm_bindgen(unchecked_param_type = "(message: string) => void
     }));
 }
 
+/// The allocator grows the memory 64 kB at a time, and V8 answers each step with garbage collection. This takes one step.
+fn make_room(bytes: usize) {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(bytes)));
+}
+
 fn from_js<T: DeserializeOwned>(value: JsValue) -> Result<T, JsError> {
     if inputs::is_deeper_than(crate::types::nesting::MAX_DEPTH, &value) {
         return Err(crate::plan::repair::BadArguments::TooDeep.into());

@@ -62,6 +62,7 @@ impl StoredRun {
     }
 
     pub fn push(&self, piece: &[u8]) {
+        super::make_room(4 * piece.len().min(4_000_000));
         self.reader.borrow_mut().push(piece);
     }
 
