@@ -3,6 +3,16 @@
 import sys
 import time
 
+
+def stay_on_loopback(event, args):
+    if event == "socket.getaddrinfo" and args[0] != "127.0.0.1":
+        raise OSError(f"the benchmark does not reach {args[0]}")
+
+
+sys.addaudithook(stay_on_loopback)
+
+# This points tiktoken at the tokenizer that comes with LiteLLM. Curator would otherwise download it.
+import litellm.litellm_core_utils.default_encoding
 from bespokelabs import curator
 
 url, rows, in_flight = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
