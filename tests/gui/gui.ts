@@ -74,7 +74,7 @@ export class Gui {
   #sessions: Session[] = []
 
   constructor(host: Host) {
-    this.dsh = new Web(host, { settings: { confirmAbove: 1000 } })
+    this.dsh = new Web(host, { settings: { confirmAbove: 1000, maxAgents: 5000 } })
   }
 
   async open() {
