@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest'
 import { call } from '../rig/index.ts'
 import { newContext } from './browser.ts'
-import { FAILURE, type Gui, openStreams, soon } from './gui.ts'
+import { GIVING_UP, type Gui, openStreams, soon } from './gui.ts'
 
 const MARKUP = '<img src=x onerror="window.ran=1"><b>bold</b>'
 
@@ -15,8 +15,8 @@ export function cardTests(gui: Gui) {
     workers.reply('alpha', call('bash', { command: 'sleep 1', description: 'Wait' }))
     await soon(() => card.row(0).innerText()).toContain('bash sleep 1')
 
-    workers.reply('gamma', FAILURE)
-    await soon(() => card.row(2).innerText()).toContain(FAILURE.message)
+    workers.reply('gamma', GIVING_UP)
+    await soon(() => card.row(2).innerText()).toContain('The scripted worker said no')
     const pixel = new URL('/pixel.png', gui.dsh.url)
     const text = `# Title\n\n${MARKUP}\n\n![x](${pixel})\n\n\`\`\`rust\nvec![1]\n\`\`\`\n\n${'word '.repeat(200)}THE END`
     workers.reply(MARKUP, { text, usage: { input: 250, cached: 750, output: 10 } })

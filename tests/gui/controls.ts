@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
 import { resumeLastRun } from '../e2e/support.ts'
 import { leadLog, promptsOf, workerLog } from '../rig/index.ts'
-import { Card, FAILURE, type Gui, openStreams, soon } from './gui.ts'
+import { Card, FAILURE, GIVING_UP, type Gui, openStreams, soon } from './gui.ts'
 
 export function controlTests(gui: Gui) {
   const { model } = gui.dsh
@@ -15,8 +15,8 @@ export function controlTests(gui: Gui) {
     const { page, card, workers, session } = await gui.watch(['a', 'b', 'c', 'd'])
     await soon(card.states).toBe('running running running running')
     await card.press('Abort a')
-    workers.reply('b', FAILURE)
-    workers.reply('c', FAILURE)
+    workers.reply('b', GIVING_UP)
+    workers.reply('c', GIVING_UP)
     await soon(card.states).toBe('aborted failed failed running')
 
     await card.press('Pause')
@@ -78,7 +78,7 @@ export function controlTests(gui: Gui) {
     await session.turnEnd()
     await soon(card.states).toBe('running running')
     workers.reply('a')
-    workers.reply('b', FAILURE)
+    workers.reply('b', GIVING_UP)
     await soon(() => page.locator('.swarm-card').count()).toBe(2)
     await soon(card.states).toBe('completed running')
     await soon(new Card(page, 0).text).toContain('continued below')

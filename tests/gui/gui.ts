@@ -14,6 +14,9 @@ export const soon = <T>(read: () => T) => expect.poll(read, { timeout: 20_000, i
 
 export const FAILURE = { status: 400, message: 'The scripted provider said no' }
 
+/** Fails a task at its first request. One that the provider rejects is sent again. */
+export const GIVING_UP = 'TASK FAILED: The scripted worker said no'
+
 /** Workers that answer only when the test says so. Each reply is used once. */
 export class Workers {
   #replies = new Map<string, PromiseWithResolvers<Reply>>()
