@@ -72,7 +72,7 @@ export interface Services {
     list: {
       subscribe(listener: () => void): () => void
       getSnapshot(): {
-        byId: Record<string, { running?: boolean } | undefined>
+        byId: Record<string, { running?: boolean; parentId?: string } | undefined>
         subagentsByParent?: Record<string, { entries: { id: string; mode: string }[] }>
       }
     }

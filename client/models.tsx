@@ -2,6 +2,7 @@
 
 import { useEffect, useState } from 'react'
 import { type Context, type ModelGroup, modelsOf } from './dsh.ts'
+import type { Translate } from './locale/index.ts'
 import { describe } from './request.ts'
 
 export function useModels(ctx: Context) {
@@ -30,3 +31,23 @@ export const ModelOptions = ({ groups, optionOf }: Props) =>
       ))}
     </optgroup>
   ))
+
+/** The pauses that another model may get past. */
+export const OF_A_MODEL = ['account', 'route', 'retry_after', 'outage', 'failing_alike']
+
+interface ChoiceProps {
+  ctx: Context
+  t: Translate
+  model: string
+  onChange(model: string): void
+}
+
+export function ModelChoice({ ctx, t, model, onChange }: ChoiceProps) {
+  const { groups } = useModels(ctx)
+  return (
+    <select aria-label={t('model')} value={model} onChange={(event) => onChange(event.target.value)}>
+      <option value="">{t('sameModel')}</option>
+      <ModelOptions groups={groups} optionOf={({ provider, model }) => `${provider}/${model}`} />
+    </select>
+  )
+}

@@ -6,12 +6,10 @@ import type { Context } from '../dsh.ts'
 import { amount, explain, nameOf } from '../format.ts'
 import { Icon } from '../icons.tsx'
 import { isKey } from '../locale/index.ts'
-import { ModelOptions, useModels } from '../models.tsx'
+import { ModelChoice, OF_A_MODEL } from '../models.tsx'
 import { Button } from '../parts.tsx'
 import { countOf, useCard } from './model.ts'
 
-/** The pauses that another model may get past. */
-const OF_A_MODEL = ['account', 'route', 'retry_after', 'outage', 'failing_alike']
 /** The tool takes this for no budget at all. */
 const NO_BUDGET = Number.MAX_SAFE_INTEGER
 
@@ -49,7 +47,7 @@ export function Stop({ ctx }: { ctx: Context }) {
         <span>{isWrong ? t('notANumber') : outlook.filter(Boolean).join(' ')}</span>
       </p>
       <div className="swarm-stop-controls">
-        {OF_A_MODEL.includes(kind) && <ModelChoice ctx={ctx} model={model} onChange={setModel} />}
+        {OF_A_MODEL.includes(kind) && <ModelChoice ctx={ctx} t={t} model={model} onChange={setModel} />}
         {kind === 'budget' && (
           <input
             aria-label={t('resumeBudget')}
@@ -63,16 +61,5 @@ export function Stop({ ctx }: { ctx: Context }) {
         <Button icon="play" type="submit" label={t('resume')} />
       </div>
     </form>
-  )
-}
-
-function ModelChoice({ ctx, model, onChange }: { ctx: Context; model: string; onChange(model: string): void }) {
-  const { t } = useCard()
-  const { groups } = useModels(ctx)
-  return (
-    <select aria-label={t('model')} value={model} onChange={(event) => onChange(event.target.value)}>
-      <option value="">{t('sameModel')}</option>
-      <ModelOptions groups={groups} optionOf={({ provider, model }) => `${provider}/${model}`} />
-    </select>
   )
 }

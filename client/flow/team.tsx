@@ -3,9 +3,8 @@ import type { Overview } from '../../generated/core.js'
 import type { Listed } from '../../pkg-js/web/protocol.ts'
 import type { FlowProps } from '../boot/flow.tsx'
 import { openChild } from '../dsh.ts'
-import { amount } from '../format.ts'
+import { amount, explainFailure } from '../format.ts'
 import { Heading, IconButton } from '../parts.tsx'
-import { describe } from '../request.ts'
 import { useCardId, useStore } from '../store.ts'
 import { Filters, Footer } from './bars.tsx'
 import { Composer } from './composer.tsx'
@@ -35,7 +34,7 @@ export function Team({ ctx, t, sessionId, listed, plain, problem: listProblem }:
   if (!json) return plain(problem && t('noStream', { problem }))
   const overview: Overview = JSON.parse(json)
   const { name, standing, roles } = overview
-  const refuse = (error: unknown) => setRefusal({ text: t('flow.refused', { problem: describe(error) }), moment })
+  const refuse = (error: unknown) => setRefusal({ text: explainFailure(t, error), moment })
   const send: Flow['send'] = async (control) => {
     setRefusal(undefined)
     try {
@@ -53,9 +52,9 @@ export function Team({ ctx, t, sessionId, listed, plain, problem: listProblem }:
   }
   /** Called before the part that has the focus goes away. */
   const focus = (selector: string) => root.current?.querySelector<HTMLElement>(selector)?.focus({ preventScroll: true })
-  const resume = () => {
+  const resume = (model?: string) => {
     focus('.swarm-events')
-    void send('resume')
+    void send({ resumeWith: { model } })
   }
   const flow: Flow = {
     ...{ t, store, card, overview, isFollowing, setFollowing, addressee, send },
@@ -92,7 +91,7 @@ export function Team({ ctx, t, sessionId, listed, plain, problem: listProblem }:
         <span>{t(`topology.${overview.topology}`)}</span>
         <span>{t('tokenCount', { count: amount(overview.tokens) })}</span>
       </Heading>
-      <Notices {...{ flow, resume }} warning={problem ? t('reconnecting') : refusal?.text} />
+      <Notices {...{ ctx, flow, resume }} warning={problem ? t('reconnecting') : refusal?.text} />
       <div className="swarm-stage">
         <Lanes flow={flow} />
         {panel === 'notes' ? <NotesPanel flow={flow} /> : <Inspector flow={flow} />}

@@ -3,16 +3,19 @@
 
 import type { Payload } from '../../generated/core.js'
 import { deliver } from '../dsh/inbox.ts'
+import { inUserLanguage } from '../dsh/language.ts'
 import { describe, message, SOURCE } from '../dsh/messages.ts'
 import type { Agent, Context, Disposer } from '../dsh/types.ts'
 import type { TeamServices, Teams } from './teams.ts'
 
-const MAIL = { kind: SOURCE, form: 'notice', summary: 'Messages from the team' }
+/** DSH shows the summary to the user. */
+const SUMMARY = { en: 'Messages from the team', zh: '来自团队的消息' }
+const mailSource = () => ({ kind: SOURCE, form: 'notice', summary: inUserLanguage(SUMMARY) })
 
 /** Makes the lead take a step. The message itself is dropped from that step. */
 export function wake({ runs, background }: TeamServices, { run }: Payload<'wake'>) {
   const lead = runs.get(run)?.lead
-  if (lead && background.isLive(lead)) deliver(lead, 'steer', message(MAIL.summary, { ...MAIL, bell: true }))
+  if (lead && background.isLive(lead)) deliver(lead, 'steer', message(SUMMARY.en, { ...mailSource(), bell: true }))
 }
 
 export function deliverMail(ctx: Context, { core, teams }: TeamServices & { teams: Teams }): Disposer[] {
@@ -33,7 +36,7 @@ export function deliverMail(ctx: Context, { core, teams }: TeamServices & { team
       const mail = teams.of(agent.id).flatMap(({ id, run }) => {
         const found = core.ask((engine) => engine.mail(run))
         if (!found) core.send({ leadStepped: { run, through: undefined } })
-        return found ? [message(found.text, { ...MAIL, team: id, through: found.through })] : []
+        return found ? [message(found.text, { ...mailSource(), team: id, through: found.through })] : []
       })
       return { ...decision, messages: [...decision.messages.filter(({ source }) => !source.bell), ...mail] }
     }),

@@ -9,7 +9,7 @@ import {
   type RunHandle,
   type TicketId,
   teamError,
-  type UserMessage,
+  type UserAct,
 } from '../../generated/core.js'
 import type { Background } from '../background.ts'
 import type { Core } from '../core.ts'
@@ -19,13 +19,22 @@ import { askUser } from '../dsh/questions.ts'
 import { eventsOf, lostCallOf, workspaceOf } from '../dsh/sessions.ts'
 import type { Agent, Context, ToolCall } from '../dsh/types.ts'
 import type { ActiveRuns } from '../runs.ts'
-import type { Stores } from '../store/store.ts'
+import type { Store, Stores } from '../store/store.ts'
 import type { Tickets } from '../tickets.ts'
 
 const short = (text: string) => createHash('sha256').update(text).digest('hex').slice(0, 12)
 
 /** A team's id begins with its session's, so that the session's teams can be found without reading any. */
 export const teamPrefix = (session: string) => `team-${short(session)}`
+
+/** The role that a subagent of this session is, whether or not its team is loaded. */
+export async function roleOf(store: Store, session: string, agent: string) {
+  for (const team of await store.named(teamPrefix(session))) {
+    const name = (await store.read(team))?.addressee(agent, undefined)
+    if (name) return { team, name }
+  }
+  return undefined
+}
 
 function recordOf({ session }: Agent, team: string): LeadRecord {
   const last = eventsOf(session).findLast((event) => event.type === 'user/message' && event.data.source.team === team)
@@ -76,23 +85,18 @@ export class Teams {
     }
   }
 
-  /** The role that this subagent is, whether or not its team is loaded. */
-  async roleOf(lead: Agent, agent: string) {
-    const store = this.#services.stores.of(workspaceOf(lead))
-    for (const team of await store.named(teamPrefix(lead.id))) {
-      const name = (await store.read(team))?.addressee(agent, undefined)
-      if (name) return { team, name }
-    }
-    return undefined
-  }
-
   /** The user lets a team go on, perhaps with a message for one of its roles. */
-  async resume(lead: Agent, id: string, message?: UserMessage) {
-    const team = await this.#load(lead, id)
+  async resume(lead: Agent, id: string, act: UserAct) {
+    // A branch of a session may read its teams, but not lead them.
+    const team = id.startsWith(teamPrefix(lead.id)) && (await this.#load(lead, id))
     if (!team) return
-    const call = await describeCall(this.#ctx, lead, '', null, { newRun: id, catalog: false, providers: [] })
+    const call = await describeCall(this.#ctx, lead, '', null, {
+      newRun: id,
+      catalog: Boolean(act.model),
+      providers: [],
+    })
     this.#requireJournal(team)
-    this.#services.core.send({ userActed: { run: team.run, call, message } })
+    this.#services.core.send({ userActed: { run: team.run, call, act } })
   }
 
   /** Never throws: a team tool's error is a value. */

@@ -3,13 +3,14 @@
 
 import { withdraw } from '../dsh/inbox.ts'
 import { describe, isTyped, textOf } from '../dsh/messages.ts'
+import { workspaceOf } from '../dsh/sessions.ts'
 import type { Agent, Context, Disposer, Message } from '../dsh/types.ts'
 import { OUTERMOST } from '../workers/limits.ts'
-import type { TeamServices, Teams } from './teams.ts'
+import { roleOf, type TeamServices, type Teams } from './teams.ts'
 
 /** A subagent that the user has written to, until DSH has closed it. */
 interface Visit {
-  role: ReturnType<Teams['roleOf']>
+  role: ReturnType<typeof roleOf>
   /** Whether DSH opened the agent for this message alone. The team can open it only once DSH has closed it again. */
   isOpenedByUser: boolean
   closed: PromiseWithResolvers<void>
@@ -17,7 +18,7 @@ interface Visit {
   relayed: Promise<unknown>
 }
 
-export function relayTypedMessages(ctx: Context, { core, teams }: TeamServices & { teams: Teams }): Disposer[] {
+export function relayTypedMessages(ctx: Context, { core, stores, teams }: TeamServices & { teams: Teams }): Disposer[] {
   const visits = new Map<string, Visit>()
   /** The roles whose visit is no news for the lead. */
   const silenced = new Set<string>()
@@ -25,7 +26,7 @@ export function relayTypedMessages(ctx: Context, { core, teams }: TeamServices &
 
   function relay(lead: Agent, agent: Agent, message: Message) {
     const visit = visits.get(agent.id) ?? {
-      role: teams.roleOf(lead, agent.id).catch(warn),
+      role: roleOf(stores.of(workspaceOf(lead)), lead.id, agent.id).catch(warn),
       isOpenedByUser: !core.ask((engine) => engine.owns(agent.id)),
       closed: Promise.withResolvers<void>(),
       relayed: Promise.resolve(),
@@ -39,7 +40,7 @@ export function relayTypedMessages(ctx: Context, { core, teams }: TeamServices &
       .then(async ([role]) => {
         if (!role) return
         if (visit.isOpenedByUser) await visit.closed.promise
-        await teams.resume(lead, role.team, { to: role.name, text: textOf(message.content) })
+        await teams.resume(lead, role.team, { message: { to: role.name, text: textOf(message.content) } })
       })
       .catch(warn)
   }

@@ -31,7 +31,7 @@ export async function applyControl(scope: Scope, request: Partial<Record<keyof C
     const { message } = action.resumeTeam
     const isUnknown = message && !(await scope.store.fold(id)).addressee(undefined, message.to)
     if (isUnknown) throw new HttpError(404, 'The team has no such role, or is terminated.')
-    return teams.resume(await leadOf(scope), id, message)
+    return teams.resume(await leadOf(scope), id, action.resumeTeam)
   }
   if ('reopen' in action) return reopen(scope, id, action.reopen.changes, action.reopen.only)
   if (action.control === 'cancel') reopened.get(id)?.abort()

@@ -1,5 +1,5 @@
-import { teamPrefix } from '../teams/teams.ts'
-import type { Listed } from './protocol.ts'
+import { roleOf, teamPrefix } from '../teams/teams.ts'
+import type { Listed, RoleInbox } from './protocol.ts'
 import type { Scope } from './scope.ts'
 
 /** A session's teams and runs, the newest first. */
@@ -15,4 +15,10 @@ export async function listing(scope: Scope): Promise<Listed[]> {
     if (outline) listed.push({ id, title: outline.title, created: outline.created, isTeam, isAsking, stamp })
   }
   return listed.sort((a, b) => b.created.localeCompare(a.created))
+}
+
+/** `null` for a subagent that is no role. */
+export async function inboxOf({ store, session }: Scope, agent: string): Promise<RoleInbox | null> {
+  const role = await roleOf(store, session, agent)
+  return role ? { name: role.name, waiting: (await store.fold(role.team)).waitingFor(role.name) } : null
 }

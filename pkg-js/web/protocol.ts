@@ -34,6 +34,13 @@ export interface Listed {
   stamp: string
 }
 
+/** For a role's own session. */
+export interface RoleInbox {
+  name: string
+  /** The start of each message of the user's that it has yet to read. */
+  waiting: string[]
+}
+
 export interface ControlRequest {
   session: string
   run: string

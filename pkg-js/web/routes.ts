@@ -16,7 +16,7 @@ import { applyControl, saveAsJob } from './controls.ts'
 import { changeEdits, diffOfRow } from './edits.ts'
 import { frames } from './frames.ts'
 import { baseOf, HttpError, mount, type Route, reply } from './http.ts'
-import { listing } from './listing.ts'
+import { inboxOf, listing } from './listing.ts'
 import { MANIFEST, type Manifest } from './protocol.ts'
 import { Scope } from './scope.ts'
 
@@ -81,7 +81,7 @@ export function serveGui(ctx: Context, current: () => { surface?: Surface; swarm
       posted('edits', changeEdits),
       wasm,
       views,
-      ...Object.entries({ events, snapshot, answer, search, diff, patch, results, list, stamp }).map(
+      ...Object.entries({ events, snapshot, answer, search, diff, patch, results, inbox, list, stamp }).map(
         ([name, respond]) => scoped(name, respond),
       ),
     ]
@@ -118,6 +118,8 @@ const events: Scoped = async (scope, query, request) => {
 }
 
 const snapshot: Scoped = async (scope, query) => reply(pulled(scope, frames(scope, query.getAll('key'))), LINES_TYPE)
+
+const inbox: Scoped = async (scope, query) => json(await inboxOf(scope, query.get('agent') ?? ''))
 
 const list: Scoped = async (scope) => json(await listing(scope))
 

@@ -182,13 +182,23 @@ pub enum Event {
     UserActed {
         run: RunHandle,
         call: Box<Call>,
-        message: Option<UserMessage>,
+        act: UserAct,
     },
     /// The lead has taken a step, and read its mail up to `through` in it.
     LeadStepped {
         run: RunHandle,
         through: Option<usize>,
     },
+}
+
+/// With neither field, it only lets a team go on.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize, Tsify)]
+pub struct UserAct {
+    #[tsify(optional)]
+    pub message: Option<UserMessage>,
+    /// For the roles whose model has paused the team.
+    #[tsify(optional)]
+    pub model: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize, Tsify)]

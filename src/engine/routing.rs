@@ -101,8 +101,8 @@ impl Engine {
             Event::UserAnswered { run, ticket, answer } => {
                 teams.with(cx, runs, workers, run, |team| team.user_answered(ticket, answer))
             }
-            Event::UserActed { run, call, message } => {
-                teams.with(cx, runs, workers, run, |team| team.user_acted(*call, message))
+            Event::UserActed { run, call, act } => {
+                teams.with(cx, runs, workers, run, |team| team.user_acted(*call, act))
             }
             Event::LeadStepped { run, through } => teams.with(cx, runs, workers, run, |it| it.lead_stepped(through)),
         }

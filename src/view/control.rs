@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tsify::Tsify;
 
-use crate::engine::{Control, UserMessage};
+use crate::engine::{Control, UserAct, UserMessage};
 use crate::journal::{Pause, Run, Status};
 use crate::types::{CARD_CALL, Millis, is_team_id};
 
@@ -44,10 +44,7 @@ pub enum Action {
         changes: Changes,
     },
     /// Load the team, and let it go on.
-    ResumeTeam {
-        #[tsify(optional)]
-        message: Option<UserMessage>,
-    },
+    ResumeTeam(UserAct),
     Refuse {
         status: u16,
         reason: &'static str,
@@ -66,8 +63,13 @@ pub fn action(run: &str, is_active: bool, button: Value) -> Action {
         return refuse(400, "There is no such control.");
     };
     Action::Control(match button {
-        Button::Resume if is_team_id(run) => return Action::ResumeTeam { message: None },
-        Button::Write(message) if is_team_id(run) => return Action::ResumeTeam { message: Some(message) },
+        Button::Resume if is_team_id(run) => return Action::ResumeTeam(UserAct::default()),
+        Button::ResumeWith(Changes { model, .. }) if is_team_id(run) => {
+            return Action::ResumeTeam(UserAct { model, message: None });
+        }
+        Button::Write(message) if is_team_id(run) => {
+            return Action::ResumeTeam(UserAct { message: Some(message), model: None });
+        }
         Button::Write(_) => return refuse(400, "Only a team takes messages."),
         Button::StopTask(task) if is_team_id(run) && is_active => Control::StopTask(task),
         _ if is_team_id(run) => return refuse(400, "A team has no such control."),

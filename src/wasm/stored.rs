@@ -111,6 +111,16 @@ impl StoredRun {
         self.with(|run| run.tasks.iter().flat_map(|task| &task.assignee).any(|it| it.agent == agent)).unwrap_or(false)
     }
 
+    /// What the user has written to this role, and it has yet to read.
+    #[wasm_bindgen(js_name = waitingFor)]
+    pub fn waiting_for(&self, name: &str) -> Vec<String> {
+        let waiting = |run: &Run| {
+            let team = run.team.as_ref()?;
+            Some(team.waiting_for(team.role(name)?).map(|text| crate::types::shorten(text, 200)).collect())
+        };
+        self.with(waiting).ok().flatten().unwrap_or_default()
+    }
+
     /// The name of the role that has this agent or this name, if it still takes messages.
     pub fn addressee(&self, agent: Option<String>, name: Option<String>) -> Option<String> {
         let find = |run: &Run| {

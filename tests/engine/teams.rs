@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use proptest::prelude::*;
 use serde_json::{Value, json};
-use swarm::engine::{Control, Effect, Event, LeadRecord, TicketId, UserMessage};
+use swarm::engine::{Control, Effect, Event, LeadRecord, TicketId, UserAct, UserMessage};
 use swarm::journal::team::{Delivery, Team};
 use swarm::types::UserAnswer;
 
@@ -101,7 +101,7 @@ impl Lead {
     fn user_acts(&mut self, message: Option<(&str, &str)>) {
         let message = message.map(|(to, text)| UserMessage { to: to.into(), text: text.into() });
         let call = Box::new(crate::support::call(Value::Null));
-        self.world.tell(Event::UserActed { run: self.world.top, call, message });
+        self.world.tell(Event::UserActed { run: self.world.top, call, act: UserAct { message, model: None } });
     }
 
     /// Each message's sender and receiver.

@@ -40,6 +40,9 @@ export function talkTests(gui: Gui) {
 
     await type(own, 'Meanwhile')
     await soon(flow.lines).toContain('Human → annQueuedMeanwhile')
+    await soon(() => own.locator('.swarm-inbox').allInnerTexts()).toEqual([
+      expect.stringMatching(/Meanwhile.*ann reads this/),
+    ])
     report.resolve('The report')
     await session.turnEnd()
     expect(lastResult().reply).toBe('The report')
@@ -121,9 +124,8 @@ export function talkTests(gui: Gui) {
   })
 
   test('a paused team, a failed speaker and a manual chat are explained in the language of the page', async () => {
-    let isBroke = true
     const { session, tell } = await team(gui, (request) => {
-      if (isBroke) return { status: 402, message: 'Insufficient Balance' }
+      if (request.model !== dsh.host.otherModel) return { status: 402, message: 'Insufficient Balance' }
       return roleOf(request) === 'bob' ? FAILURE : 'Paid for'
     })
     await tell(spawn('ann', 'bob'), send('ann', 'Work'))
@@ -131,9 +133,9 @@ export function talkTests(gui: Gui) {
     const { page } = await gui.show(session)
     await soon(() => page.locator('.swarm-call[data-failed=true]').textContent()).toContain('See Conversation Flow')
     const english = await openFlow(page)
-    await soon(english.text).toMatch(/Paused.*Top up or switch model, then Resume.*Insufficient Balance/s)
+    await soon(english.text).toMatch(/Insufficient Balance.*Paused. Top up or switch model, then Resume/s)
     expect(await english.text()).not.toMatch(/swarm_send_to|Working/)
-    isBroke = false
+    await english.root.getByLabel('Model').selectOption(`${dsh.host.provider}/${dsh.host.otherModel}`)
     await english.press('Resume')
     await soon(english.lines).toContain('ann → OrchestratorPaid for')
     expect([await focused(page)(), await english.text()]).toEqual(['Messages', expect.not.stringContaining('Top up')])
@@ -154,9 +156,10 @@ export function talkTests(gui: Gui) {
       call('swarm_next_turn', { turns: 9 }),
     )
     const labels = await choose({ selected: ['bob'] })
+    expect(labels).toEqual(['ann', 'bob', '结束群聊'])
     await choose({ custom: 'Keep it short' })
     await soon(flow.lines).toContainEqual(expect.stringMatching(/^bob 失败.*said no/))
-    await choose({ selected: [labels!.at(-1)] })
+    await choose({ selected: ['结束群聊'] })
     await session.turnEnd()
     expect(lastResult()).toMatchObject({ endReason: 'user', userWrote: ['Keep it short'] })
     await soon(flow.lines).toContainEqual(expect.stringContaining('由你结束'))
@@ -177,23 +180,29 @@ export function talkTests(gui: Gui) {
     await lanes.evaluate((it) => it.scrollTo({ top: 0 }))
     await flow.message('Note 0.').click()
 
-    // Another window takes the focus, and this one's connection is slow.
+    await flow.press('Message ann')
+    await page.keyboard.type('Half a')
+
+    // Another window really takes the focus, and this one's connection is slow.
     const devtools = await gui.context.newCDPSession(page)
-    await devtools.send('Emulation.setFocusEmulationEnabled', { enabled: false })
     await devtools.send('Network.enable')
     const link = { offline: false, latency: 300, downloadThroughput: 20_000, uploadThroughput: -1 }
     await devtools.send('Network.emulateNetworkConditions', link)
+    await devtools.send('Emulation.setFocusEmulationEnabled', { enabled: false })
     await (await gui.context.newPage()).bringToFront()
+    await soon(() => page.evaluate('document.hasFocus()')).toBe(false)
     const second = (tool: string, more: object) => call(tool, { swarmId: 'second', ...more })
     await tell(notes(20), second('swarm_spawn', { roleName: 'bob' }), second('swarm_ask_user', { question: 'Which?' }))
     await dsh.nextQuestion()
-    await page.bringToFront()
     await soon(() => flow.root.getByRole('navigation').innerText()).toMatch(/second\s+Needs an answer\s+default/)
     await soon(async () => Number((await flow.text()).match(/Messages (\d+)/)?.[1])).toBeGreaterThan(42)
     expect([await flow.panel(), await lanes.evaluate((it) => it.scrollTop)]).toEqual([
       expect.stringContaining('Note 0.'),
       0,
     ])
+    await page.bringToFront()
+    await page.keyboard.type(' thought')
+    expect(await flow.root.getByLabel('Your message to ann').inputValue()).toBe('Half a thought')
     await page.close()
 
     await dsh.restart()

@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use swarm::engine::Control;
+use swarm::engine::{Control, UserAct};
 use swarm::view::{Action, Changes, Key, action};
 
 const RUN: &str = "run-00000001";
@@ -21,10 +21,10 @@ fn a_button_steers_a_live_run_and_reopens_a_closed_one() {
 
 #[test]
 fn a_team_is_resumed_written_to_and_stopped_role_by_role() {
-    assert_eq!(action(TEAM, false, json!("resume")), Action::ResumeTeam { message: None });
+    assert_eq!(action(TEAM, false, json!("resume")), Action::ResumeTeam(UserAct::default()));
     assert_eq!(action(TEAM, true, json!({ "stopTask": 3 })), Action::Control(Control::StopTask(3)));
     let write = |text| json!({ "write": { "to": "a", "text": text } });
-    assert!(matches!(action(TEAM, false, write("Hello")), Action::ResumeTeam { message: Some(_) }));
+    assert!(matches!(action(TEAM, false, write("Hello")), Action::ResumeTeam(UserAct { message: Some(_), .. })));
     assert_eq!([action(TEAM, true, write(" ")), action(RUN, true, write("Hello"))].map(status), [Some(400); 2]);
     assert_eq!(status(action(TEAM, true, json!("cancel"))), Some(400));
 }

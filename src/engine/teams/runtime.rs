@@ -10,6 +10,7 @@ use crate::journal::team::{Team, TeamFact};
 use crate::journal::{Fact, Pause, Run, Status};
 use crate::plan::Call;
 use crate::text::mail;
+use crate::types::model::Model;
 use crate::types::settings::Frequency;
 
 /// What is known of a team beyond its journal. None of it needs to survive a restart.
@@ -94,14 +95,19 @@ impl TeamRuntime<'_> {
         let model = call.caller.model.clone();
         let roles = self.team().filter(|team| team.pause.is_some()).into_iter().flat_map(Team::present_roles);
         let behind = roles.filter(|role| role.follows_lead && role.model.route() != model.route());
-        for (role, turn) in behind.map(|role| (role.name.clone(), role.open_turn)).collect::<Vec<_>>() {
-            self.record(TeamFact::Switched { role, model: model.clone() });
-            if let Some(task) = turn {
-                self.runs.reroute(self.id, task);
-            }
+        for role in behind.map(|role| role.name.clone()).collect::<Vec<_>>() {
+            self.switch(role, model.clone(), true);
         }
         self.runs.lift_pause(self.cx, self.id, call);
         (self.live.is_pause_told, self.live.is_exchange_limit_told) = (false, false);
+    }
+
+    pub(super) fn switch(&mut self, role: String, model: Model, follows_lead: bool) {
+        let turn = self.team().and_then(|team| team.role(&role)?.open_turn);
+        self.record(TeamFact::Switched { role, model, follows_lead });
+        if let Some(task) = turn {
+            self.runs.reroute(self.id, task);
+        }
     }
 
     fn begin_mail_turns(&mut self) {

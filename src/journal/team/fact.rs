@@ -23,6 +23,7 @@ pub enum TeamFact {
     Switched {
         role: String,
         model: Model,
+        follows_lead: bool,
     },
     Topology(Topology),
     Sent(Letter),

@@ -138,9 +138,14 @@ impl Team {
 
     /// The turn that a role's inbox calls for. The user goes first.
     pub fn turn_due(&self, role: &Role) -> Option<TurnKind> {
-        let is_direct = |message: &usize| self.messages.get(*message).is_some_and(Message::is_direct);
-        let kind = if role.inbox.iter().any(is_direct) { TurnKind::User } else { TurnKind::Mail };
+        let kind = if self.waiting_for(role).next().is_some() { TurnKind::User } else { TurnKind::Mail };
         (!role.inbox.is_empty()).then_some(kind)
+    }
+
+    /// What the user wrote to a role, and it has yet to read.
+    pub fn waiting_for<'a>(&'a self, role: &'a Role) -> impl Iterator<Item = &'a str> {
+        let inbox = role.inbox.iter().filter_map(|&message| self.messages.get(message));
+        inbox.filter(|message| message.is_direct()).map(|message| message.letter.content.as_str())
     }
 
     /// The question that the user can answer now.
@@ -176,7 +181,10 @@ impl Team {
             TeamFact::Spawned { name, instructions, model, follows_lead } => {
                 return self.spawn(name, instructions, model, follows_lead);
             }
-            TeamFact::Switched { role, model } => self.role_mut(&role)?.model = model,
+            TeamFact::Switched { role, model, follows_lead } => {
+                let role = self.role_mut(&role)?;
+                (role.model, role.follows_lead) = (model, follows_lead);
+            }
             TeamFact::Turn { role, kind } => return self.begin_turn(&role, kind),
             TeamFact::Topology(topology) => (self.topology, self.is_restructured) = (topology, true),
             TeamFact::Sent(letter) => {

@@ -35,7 +35,7 @@ impl Mark {
                 Self { why: Some((json!(pause), pause.to_string())), ..named("paused") }
             }
             Fact::Team(TeamFact::Terminated) => named("terminated"),
-            Fact::Team(TeamFact::Switched { role, model }) => {
+            Fact::Team(TeamFact::Switched { role, model, .. }) => {
                 Self { subject: model.model.clone(), ..about("switched", role) }
             }
             Fact::Team(TeamFact::ExchangeStopped { from, to }) => {
