@@ -1,4 +1,4 @@
-// All that the web GUI asks of the host half. docs/gui.md lists the routes.
+// All that the web GUI asks of the host half. docs/internals.md lists the routes.
 
 import { readFile } from 'node:fs/promises'
 import { setImmediate as nextTurn } from 'node:timers/promises'

@@ -1,4 +1,4 @@
-//! A run's journal: a plan, then facts, one JSON document a line. docs/recovery.md specifies the format.
+//! A run's journal: a plan, then facts, one JSON document a line. docs/internals.md specifies the format.
 
 mod fact;
 mod graph;
