@@ -22,7 +22,7 @@ export async function stage(host: Host, files: Record<string, string>, title?: s
     if (isLead(request)) return [batch, ...teamSteps][request.step] ?? CLOSING
     if (roleOf(request)) return role(request)
     const fails = toolResultsOf(request).length > 0 && doomed.delete(pathOf(request))
-    return fails ? { status: 400, message: 'A scripted failure: a retry will succeed' } : read(request)
+    return fails ? 'TASK FAILED: This failure is scripted, and a retry will succeed.' : read(request)
   }
   const sessionId = `session-${randomUUID()}`
   const plugins = [join(import.meta.dirname, 'landing.mjs')]
