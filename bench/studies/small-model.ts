@@ -41,6 +41,7 @@ export const smallModel: Study = {
         [
           'rows that are right',
           fitting.filter(({ index, result }) => JSON.parse(result).mood === rows[index].mood).length,
+          { least: 18 },
         ],
       ]
     } finally {

@@ -101,5 +101,5 @@ pub fn again(task: &str, answer: &str, problem: &Problem, schema: Option<&Value>
 }
 
 fn with_schema(schema: Option<&Value>, task: &str) -> String {
-    schema.map(Form::of).map_or(task.into(), |form| format!("{}{task}\n\n{}", form.rules, form.request()))
+    schema.map(Form::of).map_or(task.into(), |form| format!("{}{}\n\n{task}", form.rules, form.request()))
 }

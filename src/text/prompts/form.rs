@@ -1,4 +1,5 @@
 //! A JSON Schema as the form of its answers. A small model that is shown a schema repeats it, but fills in a form.
+//! The form goes before the task: at the end of a prompt, such a model copied its first choice whatever the task said.
 
 use serde_json::Value;
 
@@ -7,7 +8,7 @@ use crate::answer::TEXT_BLANK;
 /// A form shows these keywords, or has no need to.
 const SHOWN: [&str; 9] =
     ["type", "properties", "required", "items", "enum", "const", "additionalProperties", "title", "$schema"];
-/// A longer list of choices goes before the task, where the provider can cache it.
+/// A longer list of choices goes among the rules, so that a correction need not repeat it.
 const CHOICE_BYTES: usize = 200;
 const DEPTH: usize = 4;
 
