@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
 import { resumeLastRun } from '../e2e/support.ts'
 import { leadLog, promptsOf, workerLog } from '../rig/index.ts'
-import { Card, FAILURE, GIVING_UP, type Gui, openStreams, soon } from './gui.ts'
+import { Card, GIVING_UP, type Gui, openStreams, soon } from './gui.ts'
 
 export function controlTests(gui: Gui) {
   const { model } = gui.dsh
@@ -56,7 +56,7 @@ export function controlTests(gui: Gui) {
     let isDown = true
     model.script = (request) => {
       if (!promptsOf(request).join().includes('<swarm_answer')) return script(request)
-      return isDown ? FAILURE : 'The merged report'
+      return isDown ? { text: 'Half', finish: 'max-tokens' } : 'The merged report'
     }
     workers.reply('a')
     workers.reply('b')

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest'
 import { answer, batch, itemOf } from '../e2e/support.ts'
 import type { Script } from '../model/types.ts'
 import { lead, leadLog, never, promptsOf } from '../rig/index.ts'
-import { FAILURE, type Gui, soon } from './gui.ts'
+import { GIVING_UP, type Gui, soon } from './gui.ts'
 
 export function stopTests(gui: Gui) {
   const { dsh } = gui
@@ -84,7 +84,7 @@ export function stopTests(gui: Gui) {
     let [merge, isDown]: [Script, boolean] = [never, true]
     const { page, card, session } = await watch(['a', 'b'], { synthesize: true, output_file: 'out.csv' }, (request) => {
       if (promptsOf(request).join().includes('<swarm_answer')) return merge(request)
-      return isDown && itemOf(request) === 'b' ? FAILURE : answer(request)
+      return isDown && itemOf(request) === 'b' ? GIVING_UP : answer(request)
     })
     await soon(card.text).toMatch(/will be written to out.csv.*Synthesis/s)
     await card.press('Cancel the run')
