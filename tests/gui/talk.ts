@@ -10,10 +10,10 @@ import { newContext } from './browser.ts'
 import { FAILURE, type Gui, soon } from './gui.ts'
 import { openFlow, send, spawn, team } from './team.ts'
 
-/** In DSH's own composer. */
+/** In DSH's own composer, and until the host has it. */
 async function type(page: Page, text: string) {
   await page.locator('[data-composer-seat]').locator('textarea:enabled, [contenteditable=true]').fill(text)
-  await page.keyboard.press('Enter')
+  await Promise.all([page.waitForResponse(/subagent.*prompt/i), page.keyboard.press('Enter')])
 }
 const pressStop = (page: Page) => page.locator('[data-composer-seat]').getByRole('button', { name: /^Stop/ }).click()
 const focused = (page: Page) => () => page.evaluate(() => document.activeElement?.getAttribute('aria-label'))
@@ -111,11 +111,6 @@ export function talkTests(gui: Gui) {
       await card.row(index).getByRole('button', { name: 'Open session' }).click()
       await card.root.waitFor({ state: 'detached' })
       await type(page, 'In French')
-      await page
-        .locator(':not([data-composer-input], [data-composer-input] *, textarea, [aria-hidden])')
-        .getByText('In French')
-        .first()
-        .waitFor()
       Object.values(held)[index].resolve(reply)
     }
     await session.turnEnd()

@@ -27,8 +27,12 @@ export async function openFlow(page: Page, tab = 'Conversation Flow') {
 /** A session whose lead makes the calls that it is told to. */
 export async function team(gui: Gui, roles: Script) {
   const pending: Reply[] = []
-  gui.dsh.model.script = (request) => (isLead(request) ? (pending.shift() ?? 'Noted.') : roles(request))
   const session = await gui.session()
+  gui.dsh.model.script = (request) => {
+    if (!isLead(request)) return roles(request)
+    // The lead of an earlier test may still be woken.
+    return (request.agentId === session.id && pending.shift()) || 'Noted.'
+  }
   const tell = (...calls: Reply[]) => {
     pending.push(...calls)
     return session.send()
