@@ -39,6 +39,16 @@ fn so_does_a_team() {
 }
 
 #[test]
+fn a_run_of_version_2_with_a_sample_elements_and_a_new_input_opens_whole() {
+    insta::assert_snapshot!(results(&journal::read(include_bytes!("samples/elements-v2.jsonl")).unwrap()));
+}
+
+#[test]
+fn so_does_one_with_a_check_and_a_task_that_needs_another() {
+    insta::assert_snapshot!(results(&journal::read(include_bytes!("samples/checks-v2.jsonl")).unwrap()));
+}
+
+#[test]
 fn it_opens_when_cut_at_any_byte_after_the_plan() {
     let plan = VERSION_1.find('\n').unwrap() + 1;
     let completed =
