@@ -283,7 +283,7 @@ impl Case<'_> {
         }
         // Its count of requests in flight is never below the provider's, and the width is at most one too high.
         let had_room = self.incident.beside == 0 || self.incident.beside + 2 <= self.health.width;
-        self.failing.strikes += if had_room { REJECTED_STRIKES } else { 0 };
+        self.failing.strikes += if had_room { REJECTED_STRIKES } else { u32::from(self.is_relapse) };
         let is_hinted = self.incident.failure.hint() == Some(Hint::Request);
         let is_blamed = match is_witness {
             false => self.failing.strikes >= STRIKES || is_hinted,
@@ -295,7 +295,9 @@ impl Case<'_> {
                     && self.trouble.alone.len() < WITNESSES
             }
         };
-        self.defer((!is_about_account).then_some(self.failing.relapses.max(self.failing.strikes.min(8) / 8)));
+        self.defer(
+            (!is_about_account).then_some(u32::from(is_witness && self.failing.strikes >= 2 * REJECTED_STRIKES)),
+        );
         if is_blamed { Ruling::GiveUp } else { Ruling::Retry }
     }
 
