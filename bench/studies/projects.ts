@@ -42,6 +42,7 @@ function copyQs(to: string) {
 export const ready: Study = {
   name: 'ready',
   title: `${WORKERS} workers ready to run the tests of ${QS}, beside git worktree add and npm ci for each`,
+  isOptional: true,
   async run(host) {
     const [project, trees] = [temporary(), temporary()]
     copyQs(project)
@@ -104,6 +105,7 @@ function job(file: string, breaks: string, define: string, use: string, log: str
 export const projects: Study = {
   name: 'projects',
   title: `checked edits in DSH's sandbox, on ${QS} and on ${CACHETOOLS} with its environment outside the repository`,
+  isOptional: true,
   async run(host) {
     const run = async (name: string, commands: object, check: string, prepare, env = {}): Promise<Finding[]> => {
       let workspace = ''

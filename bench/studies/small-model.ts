@@ -14,6 +14,7 @@ const REVIEWS = {
 export const smallModel: Study = {
   name: 'small-model',
   title: '24 made-up reviews under a two-value schema, on SmolLM2-360M-Instruct in llama.cpp',
+  isOptional: true,
   async run(host) {
     const rows = Object.entries(REVIEWS).flatMap(([mood, texts]) =>
       texts.flatMap((text) => THINGS.map((thing) => ({ mood, text: text.replace('THING', thing) }))),

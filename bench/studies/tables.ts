@@ -55,6 +55,7 @@ export const table: Study = {
 export const packing: Study = {
   name: 'packing',
   title: '800 rows at 40 in flight, where a request takes 2 s and 0.1 s a row',
+  isOptional: true,
   async run(host) {
     const worker: Script = (request) => {
       const members = [...taskOf(request).matchAll(/<row id="(\d+)">/g)].map(([, id]) => `"${id}": {"kind": "bug"}`)
@@ -75,6 +76,7 @@ export const packing: Study = {
 export const largeTable: Study = {
   name: 'large-table',
   title: '100,000 plain rows of 2 s against 10,000',
+  isOptional: true,
   async run(host) {
     const small = await whole(host, { rows: 10_000 })
     const { seconds, calls, peakBytes } = await whole(host, { rows: 100_000, later: [resumeLastRun()] })
@@ -91,6 +93,7 @@ export const largeTable: Study = {
 export const largeFile: Study = {
   name: 'large-file',
   title: 'a sample of an item file of 100 MB and 100,000 rows',
+  isOptional: true,
   async run(host) {
     const { seconds, calls, peakBytes, result } = await run(host, {
       rows: 100_000,
