@@ -1,5 +1,5 @@
 import { createHash, randomUUID, subtle } from 'node:crypto'
-import { readFile, rename, rm, writeFile } from 'node:fs/promises'
+import { open, rename, rm } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
 import { hostError, type Output, outputRefusal, type Place } from '../../generated/core.js'
 import type { Core } from '../core.ts'
@@ -110,13 +110,19 @@ async function writeBytes(
   const [path, mark] = [fs.processPath(target), randomUUID()]
   const draft = join(dirname(path), `.${basename(path)}.${mark.slice(0, 8)}.part`)
   await fs.writeText(await workspace.resolve(draft), mark, { kind: 'createIfAbsent' }, undefined, policy)
+  // One handle both reads the mark and writes, so a link that takes the draft's place in between leads nowhere.
+  const file = await open(draft, 'r+').catch(() => undefined)
   try {
-    if ((await readFile(draft, 'utf8').catch(() => '')) !== mark) return false
-    await writeFile(draft, bytes, { flag: 'r+' })
+    const { buffer, bytesRead } = (await file?.read(Buffer.alloc(mark.length), { position: 0 })) ?? {}
+    if (!file || buffer?.toString('utf8', 0, bytesRead) !== mark) return false
+    await file.truncate()
+    for (const piece of bytes) await file.writeFile(piece)
+    await file.close()
     await recheck()
     await rename(draft, path)
     return true
   } finally {
+    await file?.close()
     await rm(draft, { force: true })
   }
 }
