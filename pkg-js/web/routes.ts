@@ -167,5 +167,5 @@ const results: Scoped = async (scope, query) => {
   const [run, name] = [await scope.store.fold(id), `${id}.${format}`]
   const table = () => (query.has('output') ? run.outputFile(name) : run.download(name))
   const pieces = piecesOf(scope.swarm.core, format ? table : () => run.resultsFile())
-  return attachment(isWorkbook(name) ? Buffer.from((await gather(name, pieces)).content) : pulled(scope, pieces))
+  return attachment(isWorkbook(name) ? Buffer.concat((await gather(name, pieces)).content) : pulled(scope, pieces))
 }
