@@ -1,23 +1,20 @@
 mod elements;
 mod landing;
 mod planning;
+mod queries;
 mod spending;
+mod synthesis;
 
-use std::borrow::Cow;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use tsify::Tsify;
 
 use super::graph::{Graph, Need, NodeId, State};
 use super::needs::Needs;
 use super::text::Texts;
-use super::{
-    Assignee, Ending, Entry, Fact, File, Kind, LostText, Outcome, Pause, Phase, Piece, Plan, Rounds, Span, Stage,
-    Status, Task, TaskPlan, Text, line,
-};
+use super::{Assignee, Ending, Entry, Fact, File, Outcome, Pause, Plan, Rounds, Span, Status, Task, TaskPlan, line};
 use crate::journal::team::Team;
 use crate::types::Millis;
 use crate::types::model::{Model, Usage};
@@ -98,7 +95,6 @@ pub struct Counts {
     pub open: usize,
 }
 
-/// Changes.
 impl Run {
     pub fn new(plan: Plan) -> Self {
         let (mut graph, mut tasks, mut last_stages) = (Graph::default(), Vec::new(), Vec::new());
@@ -334,201 +330,10 @@ impl Run {
         ready
     }
 
-    fn add_round(&mut self, groups: Vec<Vec<Piece>>) -> Vec<usize> {
-        let tasks = self.add_mergers(groups);
-        self.set_round(tasks.clone());
-        tasks
-    }
-
-    fn split(&mut self, rejected: usize, groups: Vec<Vec<Piece>>) -> Vec<usize> {
-        if groups.is_empty() {
-            let mut sources = vec![rejected];
-            while let Some(source) = sources.pop() {
-                if !self.is_item(source) {
-                    sources.extend(self.plan.tasks.get(source).iter().flat_map(|it| &it.merges).map(|it| it.task));
-                } else if let Err(place) = self.rounds.left_out.binary_search(&source) {
-                    self.rounds.left_out.insert(place, source);
-                }
-            }
-        }
-        let tasks = self.add_mergers(groups);
-        let replaced = |&task: &usize| if task == rejected { tasks.clone() } else { vec![task] };
-        self.set_round(self.rounds.tasks().iter().flat_map(replaced).collect());
-        tasks
-    }
-
-    fn add_mergers(&mut self, groups: Vec<Vec<Piece>>) -> Vec<usize> {
-        let kind = self.plan.synthesis.as_ref().map(|synthesis| synthesis.kind.clone());
-        let merger = |merges| TaskPlan { item: "synthesis".into(), kind: kind.clone(), merges, ..TaskPlan::default() };
-        groups.into_iter().map(|merges| self.add(merger(merges))).collect()
-    }
-
-    fn set_round(&mut self, tasks: Vec<usize>) {
-        let needs: Vec<Need> = tasks.iter().map(|&index| Need::Success(self.node(index))).collect();
-        (self.rounds.join, self.rounds.latest) = (Some(self.graph.add(None, needs)), Some(tasks));
-    }
-
     fn add(&mut self, plan: TaskPlan) -> usize {
         let index = self.tasks.len();
         self.plan.tasks.push(plan);
         self.tasks.push(Task::new(self.graph.add(Some(index), None)));
         index
-    }
-}
-
-/// Questions.
-impl Run {
-    pub fn journal_bytes(&self) -> u64 {
-        self.journal_bytes
-    }
-
-    pub(super) fn journal_lines(&self) -> usize {
-        self.journal_lines
-    }
-
-    pub fn load<'a>(&'a self, text: &'a Text) -> Result<Cow<'a, str>, LostText> {
-        self.texts.load(text)
-    }
-
-    /// Loads many texts, each with its task, in any order and with few readings of the file.
-    pub fn load_each(&self, texts: Vec<(usize, &Text)>, visit: impl FnMut(usize, &str)) -> Result<(), LostText> {
-        self.texts.load_each(texts, visit)
-    }
-
-    fn node(&self, index: usize) -> NodeId {
-        self.tasks.get(index).map_or(NodeId::MAX, Task::node)
-    }
-
-    pub fn phase(&self, task: &Task) -> Phase {
-        match self.graph.state(task.node()) {
-            State::Waiting | State::Ready => Phase::Queued,
-            State::Running => Phase::Running,
-            State::Done | State::Unfinished | State::Skipped => Phase::Ended,
-        }
-    }
-
-    pub fn has_ended(&self, index: usize) -> bool {
-        self.graph.state(self.node(index)).has_ended()
-    }
-
-    /// Whether a retry or a resume runs this task: it is not done, and the run still has a use for it.
-    pub fn can_rerun(&self, index: usize) -> bool {
-        let is_current = self.is_item(index) || self.rounds.tasks().contains(&index);
-        is_current && self.graph.state(self.node(index)) != State::Done
-    }
-
-    /// Whether the answers for another round of the synthesis are all in.
-    pub fn is_round_ready(&self) -> bool {
-        let is_ready = |join: Option<NodeId>| join.is_some_and(|join| self.graph.state(join) == State::Ready);
-        is_ready(self.items_join)
-            && self.rounds.latest.as_ref().is_none_or(|round| round.len() > 1 && is_ready(self.rounds.join))
-    }
-
-    /// The session that has the run open, or last had.
-    pub fn session(&self) -> &str {
-        self.openings.last().map_or("", |opening| &opening.session)
-    }
-
-    pub fn is_item(&self, index: usize) -> bool {
-        index < self.items || self.plan.tasks.get(index).is_some_and(|plan| plan.origin.is_some())
-    }
-
-    /// The items, each followed by its further elements, or a team's turns. The synthesis is not among them.
-    pub fn rows(&self) -> impl Iterator<Item = (usize, &TaskPlan, &Task)> {
-        let items = self.tasks.iter().enumerate().take(self.items);
-        let indexes = items.flat_map(|(index, task)| (index..index + 1).chain(task.siblings.clone()));
-        indexes.filter_map(|index| self.row(index).map(|(plan, task)| (index, plan, task)))
-    }
-
-    pub fn row(&self, index: usize) -> Option<(&TaskPlan, &Task)> {
-        self.plan.tasks.get(index).zip(self.tasks.get(index))
-    }
-
-    /// The task that holds the finished synthesis.
-    pub fn merged(&self) -> Option<usize> {
-        let &[last] = self.rounds.tasks() else { return None };
-        self.tasks.get(last)?.is_completed().then_some(last)
-    }
-
-    pub fn stage(&self, index: usize) -> Option<&Stage> {
-        self.plan.stages.get(self.tasks.get(index)?.stage())
-    }
-
-    /// A task's own choices, while it is in the stage that they apply to.
-    fn own(&self, index: usize) -> Option<&TaskPlan> {
-        self.row(index).filter(|(_, task)| task.stage() == 0).map(|(plan, _)| plan)
-    }
-
-    pub fn kind(&self, index: usize) -> Option<&Kind> {
-        self.own(index).and_then(|plan| plan.kind.as_ref()).or(self.stage(index).map(|stage| &stage.kind))
-    }
-
-    /// A role needs its team's tools, so it is an agent whatever its kind.
-    pub fn is_direct(&self, index: usize) -> bool {
-        self.team.is_none() && self.kind(index).is_some_and(Kind::is_direct)
-    }
-
-    /// The id that stands for an agent's in a direct request.
-    fn direct_agent(&self, index: usize) -> String {
-        match self.own(index).and_then(|plan| plan.continues.as_ref()) {
-            Some(earlier) => earlier.agent.clone(),
-            None => format!("plain-{}-{}-{index}", self.plan.id.trim_start_matches("run-"), self.openings.len()),
-        }
-    }
-
-    pub fn model_of(&self, index: usize) -> Option<&Model> {
-        if let Some(team) = &self.team {
-            return team.role_of(index).map(|role| &role.model);
-        }
-        let own = self.own(index).and_then(|plan| plan.model.as_ref());
-        own.or_else(|| self.stage(index)?.model.as_ref()).or(self.model.as_ref())
-    }
-
-    /// The key of an isolated task's worktree and patch.
-    pub fn worktree(&self, index: usize) -> Option<String> {
-        match &self.plan.tasks.get(index)?.continues {
-            Some(earlier) => earlier.worktree.clone(),
-            None => (self.plan.is_isolated && index < self.items).then(|| format!("{}-{index}", self.plan.id)),
-        }
-    }
-
-    pub fn schema(&self, index: usize) -> Option<&Value> {
-        let inherited = || self.own(index)?.continues.as_ref()?.schema.as_ref();
-        self.stage(index).filter(|_| self.is_item(index))?.schema.as_ref().or_else(inherited)
-    }
-
-    /// `None` while the task is still to end.
-    pub fn outcome(&self, task: &Task) -> Option<Outcome> {
-        match (&task.ending, self.phase(task)) {
-            (Some(ending), Phase::Ended) => Some(ending.outcome),
-            (None, Phase::Ended) => Some(Outcome::Aborted),
-            _ => (self.status != Status::Running).then_some(Outcome::Aborted),
-        }
-    }
-
-    /// What has become of an isolated task's edits. Nothing is said of a worktree while the run is at work on it.
-    pub fn edit_state(&self, task: &Task) -> Option<&'static str> {
-        match task.has_worktree {
-            true => (self.status != Status::Running).then_some("not_applied"),
-            false => task.edits.as_ref()?.state(),
-        }
-    }
-
-    /// The completed tasks whose edits are not in the user's files.
-    pub fn not_applied(&self) -> usize {
-        self.rows().filter(|(.., task)| task.is_completed() && task.has_unapplied_edits()).count()
-    }
-
-    pub fn counts(&self) -> Counts {
-        let mut counts = Counts::default();
-        for (_, _, task) in self.rows() {
-            match self.outcome(task) {
-                Some(Outcome::Completed) => counts.completed += 1,
-                Some(Outcome::Failed) => counts.failed += 1,
-                Some(Outcome::Aborted) => counts.aborted += 1,
-                None => counts.open += 1,
-            }
-        }
-        counts
     }
 }
