@@ -58,7 +58,7 @@ describe.each(hosts)('parallel edits on DSH $version', (host) => {
           )
         if (request.step === 0) return write(index === 0 ? './shared.txt' : `own-${index}.txt`)
         if (request.step === 1 && index === 1) return write(join(dsh.workspace, 'shared.txt'), 'mine')
-        return index < 2 ? answer(request) : { status: 400, message: 'No more' }
+        return index < 2 ? answer(request) : 'TASK FAILED: No more'
       }),
     })
     await dsh.run()

@@ -114,8 +114,10 @@ fn a_tenth_of_bad_prompts_do_not_stop_the_rest() {
     for wording in meaningless(&[400, 403]) {
         let mut world = start(&wording, Behaviour { poisoned: Some("7"), ..Behaviour::default() }, 200, 1);
         assert_eq!(outcome(&world.finish()), (&Status::Finished, 180, 20), "{wording}");
+        assert!(world.now < 12_000, "{wording}: {}", world.now);
         world.resume();
         assert_eq!(outcome(&world.finish()), (&Status::Finished, 180, 20), "{wording}, resumed");
+        assert!(world.now < 18_000, "{wording}, resumed: {}", world.now);
     }
 }
 

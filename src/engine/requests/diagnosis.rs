@@ -53,6 +53,16 @@ pub(super) struct Incident<'a> {
     pub was_rejected: bool,
 }
 
+impl Incident<'_> {
+    /// Requests overtake each other, so one that was sent just after this may have had the last of a quota or a balance.
+    fn clearing(&self) -> Millis {
+        match self.fault {
+            Fault::Rejected(400 | 403..) if self.failure.hint() != Some(Hint::Account) => self.sent + 1,
+            _ => self.now,
+        }
+    }
+}
+
 /// What a route has lately done.
 #[derive(Default)]
 struct Health {
@@ -93,7 +103,8 @@ struct Record {
 
 /// An agent's present request, once it has failed.
 struct Failing {
-    first: Millis,
+    /// A request that is sent from then on, and served, shows that the route is not at fault.
+    clearing: Millis,
     strikes: u32,
     /// How many requests its route had served at its last failure.
     served: u64,
@@ -117,6 +128,12 @@ impl Diagnosis {
     /// When this agent's request may be sent again.
     pub fn not_before(&self, agent: &str) -> Millis {
         self.agents.get(agent).and_then(|record| record.failing.as_ref()).map_or(0, |failing| failing.not_before)
+    }
+
+    /// Whether this agent's request keeps failing on a route that has served later ones.
+    pub fn is_suspect(&self, route: &Route, agent: &str) -> bool {
+        let failing = self.agents.get(agent).and_then(|record| record.failing.as_ref());
+        self.routes.get(route).zip(failing).is_some_and(|(health, failing)| health.clears(failing))
     }
 
     pub fn last_failure(&self, route: &Route) -> Option<&str> {
@@ -175,7 +192,7 @@ impl Diagnosis {
         let health = self.routes.entry(incident.route.clone()).or_default();
         health.last_failure = shorten(&incident.failure.to_string(), 300);
         let failing = self.agents.entry(incident.agent.into()).or_default().failing.get_or_insert(Failing {
-            first: incident.now,
+            clearing: incident.clearing(),
             strikes: 0,
             served: health.served,
             relapses: 0,
@@ -188,6 +205,12 @@ impl Diagnosis {
         let ruling = Case { incident, health, trouble: &mut trouble, failing, is_relapse }.rule();
         health.trouble = Some(trouble);
         ruling
+    }
+}
+
+impl Health {
+    fn clears(&self, failing: &Failing) -> bool {
+        self.newest_served.is_some_and(|sent| sent >= failing.clearing)
     }
 }
 
@@ -241,9 +264,8 @@ impl Case<'_> {
         hint == Some(Hint::Limit) || (self.health.passing.contains(&status) && !self.is_alone())
     }
 
-    /// Whether the route has served a request that was sent after this one first failed.
     fn is_route_cleared(&self) -> bool {
-        self.health.newest_served.is_some_and(|sent| sent >= self.failing.first)
+        self.health.clears(self.failing)
     }
 
     fn is_alone(&self) -> bool {
@@ -283,7 +305,7 @@ impl Case<'_> {
         }
         // Its count of requests in flight is never below the provider's, and the width is at most one too high.
         let had_room = self.incident.beside == 0 || self.incident.beside + 2 <= self.health.width;
-        self.failing.strikes += if had_room { REJECTED_STRIKES } else { u32::from(self.is_relapse) };
+        self.failing.strikes += if had_room { REJECTED_STRIKES } else { u32::from(self.is_relapse || !is_witness) };
         let is_hinted = self.incident.failure.hint() == Some(Hint::Request);
         let is_blamed = match is_witness {
             false => self.failing.strikes >= STRIKES || is_hinted,

@@ -29,18 +29,22 @@ impl Requests {
         let began = attempt.stream.is_some();
         let fault = failure.fault(began);
         let too_long = failure.retry_after().filter(|wait| *wait > cx.settings.outage_timeout_ms.0);
+        let was_rejected = attempt.worker().and_then(|it| workers.get(it)).is_some_and(|worker| worker.was_rejected());
+        // What a lead or a bad prompt is rejected for says nothing about the route.
+        let is_own_affair = owner.is_none()
+            || (!matches!(fault, Fault::Rejected(401 | 402))
+                && (was_rejected || self.diagnosis.is_suspect(route, agent)));
         let outcome = match self.diagnosis.outcome(route, failure, fault) {
             _ if attempt.is_recalled || too_long.is_some() => Outcome::Dropped,
-            // What a lead is rejected for is its own affair.
-            Outcome::Unavailable { .. } if owner.is_none() && matches!(fault, Fault::Rejected(_)) => Outcome::Dropped,
+            Outcome::Unavailable { .. } if is_own_affair && matches!(fault, Fault::Rejected(_)) => Outcome::Dropped,
             outcome => outcome,
         };
         let gate = self.gates.of(route);
         gate.finish(cx.now, id, outcome);
-        let Some(worker) = attempt.worker() else {
+        if owner.is_none() {
             let waits = matches!(outcome, Outcome::RateLimited { .. }) && self.is_crowded_out(&attempt.request);
             return if waits { Verdict::Retry } else { Verdict::LeaveToHost };
-        };
+        }
         let incident = Incident {
             route,
             agent,
@@ -52,7 +56,7 @@ impl Requests {
             now: cx.now,
             beside: attempt.ahead.max(gate.in_flight()),
             is_starved: gate.in_flight() == 0 || gate.starved_since().is_some(),
-            was_rejected: workers.get(worker).is_some_and(|worker| worker.was_rejected()),
+            was_rejected,
         };
         let ruling = match too_long.filter(|_| failure.hint() != Some(Hint::Request)) {
             _ if attempt.is_recalled => Ruling::Retry,
