@@ -8,11 +8,16 @@ import { describe, message } from '../dsh/messages.ts'
 import type { LlmRequest } from '../dsh/types.ts'
 import type { Requests } from './requests.ts'
 
+/** Thousands of long answers can arrive at once. After this long with them, DSH gets a turn. */
+const SLICE_MS = 30
+
 export class DirectWorkers {
   readonly #core: () => Core
   readonly #requests: Requests
   readonly #live = new Map<WorkerId, AbortController>()
   readonly #system = plainSystemPrompt()
+  #lastInLine = Promise.resolve()
+  #sliceEnd = 0
 
   constructor(core: () => Core, requests: Requests) {
     this.#core = core
@@ -29,6 +34,7 @@ export class DirectWorkers {
       at % 2 === 0 ? message(text, { kind: 'user' }) : { ...message(text, reply), role: 'assistant' },
     )
     const end = await this.#answer({ ...model, system: this.#system, messages, sessionId: agent, signal: abort.signal })
+    await this.#waitInLine()
     if (this.#live.get(worker) !== abort) return
     this.#live.delete(worker)
     this.#core().send({ workerEnded: { worker, end } })
@@ -42,6 +48,15 @@ export class DirectWorkers {
   abandon() {
     for (const abort of this.#live.values()) abort.abort()
     this.#live.clear()
+  }
+
+  #waitInLine() {
+    this.#lastInLine = this.#lastInLine.then(async () => {
+      if (performance.now() < this.#sliceEnd) return
+      await nextTurn()
+      this.#sliceEnd = performance.now() + SLICE_MS
+    })
+    return this.#lastInLine
   }
 
   async #answer(request: LlmRequest & { sessionId: string }): Promise<WorkerEnd> {
