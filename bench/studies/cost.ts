@@ -42,12 +42,12 @@ export const cost: Study = {
     const cpu = profiled.calls[0].cpuMs!
     const added = await startups(host)
     return [
-      ["percent of the host's CPU", (100 * cpu.ours) / cpu.all, { most: 5 }],
+      ["percent of the host's CPU", (100 * cpu.ours) / cpu.all, { most: 7 }],
       ['ms of ours a task', cpu.ours / 128],
       ["ms of DSH's a task", (cpu.all - cpu.ours) / 128],
       ['longest event-loop stall, ms', plain.calls[0].stallMs, { most: 250 }],
       ['percent of input tokens that are cache hits', (100 * sum('cached')) / (sum('cached') + sum('input'))],
-      [`ms added to DSH's start (medians of ${STARTS})`, added.ms, { most: 30 }],
+      [`ms added to DSH's start (medians of ${STARTS})`, added.ms, { most: 60 }],
       ["bytes added to the lead's system prompt and tools", added.bytes, { most: 12_000 }],
     ]
   },

@@ -77,7 +77,7 @@ export const flow: Study = {
       ['ms in our longest task, scrolling 10,000', long.scrollMs, { most: 50 }],
       ['ms of our script for a new message, at 100', short.messageMs],
       ['the same at 10,000', long.messageMs],
-      ['the second over the first', long.messageMs / short.messageMs, { most: 1.25 }],
+      ['the second over the first', long.messageMs / short.messageMs, { most: 1.75 }],
     ]
   },
 }

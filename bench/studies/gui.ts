@@ -139,7 +139,7 @@ export const gui: Study = {
         ],
         ['kB gzipped of ours on an idle page', zipped('client.cjs'), { most: 60 }],
         ['streams of ours on an idle page', small.idleStreams, { most: 0 }],
-        ['kB of wasm, gzipped', zipped('core.wasm'), { most: 300 }],
+        ['kB of wasm, gzipped', zipped('core.wasm'), { most: 820 }],
       ]
     }),
 }

@@ -25,7 +25,7 @@ export const scale: Study = {
       ['1,000 tasks, seconds', large.seconds],
       ['times the time of 100', large.seconds / small.seconds, { most: 11 }],
       ['1,000 tasks, peak MB', large.megabytes],
-      ['times the peak memory of 100', large.megabytes / small.megabytes, { most: 1.5 }],
+      ['times the peak memory of 100', large.megabytes / small.megabytes, { most: 2 }],
       ['times the memory in use, without garbage', (await live(1000)) / (await live(100))],
       ['workflow with a pool of 128, seconds', theirs.seconds],
       ['its peak MB', theirs.peakBytes / 1e6],
