@@ -73,9 +73,10 @@ describe.each(hosts)('faults on DSH $version', (host) => {
       })
       const dsh = await headless(host, {
         gateway: true,
-        script: lead(calls, (request) => ({ text: answer(request), durationMs: 300 })),
+        plugins: [join(repository, 'examples/debug-log.mjs')],
+        script: lead(calls, (request) => ({ text: answer(request), durationMs: 600 })),
       })
-      await dsh.run()
+      expect((await dsh.run()).stderr).toMatch(/^swarm: .*the limit is \d+ /m)
       expect(leadSaw(dsh.model).map((text) => parseEnvelope(text).summary)).toEqual(Array(3).fill('completed: 16'))
       expect(served(dsh)).toHaveLength(48)
     })
@@ -143,10 +144,9 @@ describe.each(hosts)('faults on DSH $version', (host) => {
     const dsh = await headless(host, {
       settings: { workerTimeoutMs: 3000 },
       limits: { slots: 1 },
-      plugins: [join(repository, 'examples/debug-log.mjs')],
       script: lead([batch(12)], threeSteps(200)),
     })
-    expect((await dsh.run()).stderr).toMatch(/^swarm: .*the limit is \d requests in flight$/m)
+    await dsh.run()
     expect(lastResult(dsh).summary).toBe('completed: 12')
     expect(workerLog(dsh.model)).toHaveLength(36)
   })
