@@ -240,7 +240,10 @@ struct Case<'a> {
 impl Case<'_> {
     fn rule(mut self) -> Ruling {
         let (fault, hint) = (self.incident.fault, self.incident.failure.hint());
-        self.trouble.alone_since = self.is_alone().then(|| self.trouble.alone_since.unwrap_or(self.incident.now));
+        // A few rejected requests come back in step, so that only the last of each round is alone.
+        if self.is_alone() || !matches!(fault, Fault::Rejected(_)) {
+            self.trouble.alone_since = self.is_alone().then(|| self.trouble.alone_since.unwrap_or(self.incident.now));
+        }
         let is_route_proven = self.health.last_served.is_some_and(|at| at + MINUTE > self.incident.now);
         match fault {
             Fault::Unfit => Ruling::LeaveToHost,
@@ -300,7 +303,7 @@ impl Case<'_> {
             true => self.trouble.times_alone >= WITNESSES && lasted >= UNPAID_AFTER,
             false => self.trouble.alone.len() >= WITNESSES && lasted >= DEAD_AFTER,
         };
-        if is_dead {
+        if is_dead && self.is_alone() {
             return self.block();
         }
         // Its count of requests in flight is never below the provider's, and the width is at most one too high.
