@@ -1,21 +1,38 @@
 //! Code and quoted strings, where a model's control tags are only text. A delimiter that never closes hides nothing.
 
-/// The places in a text that are outside code and strings, each with the text from there on. The place where a span of
-/// code or a string opens is among them.
-pub fn places(text: &str) -> impl Iterator<Item = (usize, &str)> {
+/// The places outside code and strings where one of the tags begins, each with the text from there on. A tag may also be
+/// what opens a span of code.
+pub fn find<'a>(text: &'a str, tags: &'a [&str]) -> impl Iterator<Item = (usize, &'a str)> {
+    let mut is_sign = [false; 256];
+    for first in tags.iter().filter_map(|tag| tag.bytes().next()).chain(*b"`~\"'\n") {
+        is_sign.get_mut(usize::from(first)).into_iter().for_each(|it| *it = true);
+    }
     let mut next = 0;
     std::iter::from_fn(move || {
-        let (before, rest) = text.split_at_checked(next)?;
-        let (at, first) = (next, rest.chars().next()?);
-        next += match first {
-            '`' | '~' => code(rest).map_or_else(|| run_of(first, rest), |code| code.length),
-            '"' | '\'' if !before.ends_with(|c: char| c.is_alphanumeric() || c == '\\') => {
-                string_length(first, rest).unwrap_or(1)
+        loop {
+            // Most of a long answer passes through this line.
+            while is_sign.get(usize::from(*text.as_bytes().get(next)?)) == Some(&false) {
+                next += 1;
             }
-            ' ' | '\t' if before.ends_with("\n\n") => indented_length(rest).max(1),
-            _ => first.len_utf8(),
-        };
-        Some((at, rest))
+            let (at, (before, rest)) = (next, text.split_at_checked(next)?);
+            next += skipped(before, rest)?;
+            if !rest.starts_with('\n') && tags.iter().any(|tag| rest.starts_with(tag)) {
+                return Some((at, rest));
+            }
+        }
+    })
+}
+
+/// The length of the code or string that `rest` opens with, or else of its first character.
+fn skipped(before: &str, rest: &str) -> Option<usize> {
+    let first = rest.chars().next()?;
+    Some(match first {
+        '`' | '~' => code(rest).map_or_else(|| run_of(first, rest), |code| code.length),
+        '"' | '\'' if !before.ends_with(|c: char| c.is_alphanumeric() || c == '\\') => {
+            string_length(first, rest).unwrap_or(1)
+        }
+        '\n' if before.ends_with('\n') => 1 + indented_length(rest.get(1..)?),
+        _ => first.len_utf8(),
     })
 }
 

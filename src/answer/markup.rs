@@ -38,13 +38,14 @@ const OPENINGS: [&str; 27] = [
 pub fn is_tagged_call(text: &str) -> bool {
     let text = text.trim();
     let ends_as_call = text.ends_with(['>', '}', ']', ')']) || text.ends_with("```");
-    let mut openings = literal::places(text).filter(|(_, rest)| OPENINGS.iter().any(|it| rest.starts_with(it)));
-    openings.any(|(at, rest)| {
-        let before = text.get(..at).unwrap_or_default().trim_end_matches(' ');
-        let is_in_sentence = before.ends_with(|c: char| c.is_alphanumeric() || ",(".contains(c));
-        let is_cut_off = || at == 0 && !rest.contains("</") && rest.contains(['{', '=']);
-        (ends_as_call && !is_in_sentence) || is_cut_off()
-    })
+    let may_be_call = ends_as_call || OPENINGS.iter().any(|it| text.starts_with(it));
+    may_be_call
+        && literal::find(text, &OPENINGS).any(|(at, rest)| {
+            let before = text.get(..at).unwrap_or_default().trim_end_matches(' ');
+            let is_in_sentence = before.ends_with(|c: char| c.is_alphanumeric() || ",(".contains(c));
+            let is_cut_off = || at == 0 && !rest.contains("</") && rest.contains(['{', '=']);
+            (ends_as_call && !is_in_sentence) || is_cut_off()
+        })
 }
 
 /// Llama's forms have no tags: `{"name": "read", "parameters": {…}}` and `[read(path="a")]`.

@@ -3,17 +3,17 @@
 use super::literal;
 
 /// The tags around reasoning. A chat template may have put the first in the prompt, so the second counts alone too.
-const TAGS: [(&str, &str); 10] = [
-    ("<think>", "</think>"),
-    ("<thinking>", "</thinking>"),
-    ("<thought>", "</thought>"),
-    ("<seed:think>", "</seed:think>"),
-    ("<mm:think>", "</mm:think>"),
-    ("[THINK]", "[/THINK]"),
-    ("◁think▷", "◁/think▷"),
-    ("<|START_THINKING|>", "<|END_THINKING|>"),
-    ("<|channel>thought", "<channel|>"),
-    ("<|channel|>analysis", "<|channel|>final<|message|>"),
+const TAGS: [[&str; 2]; 10] = [
+    ["<think>", "</think>"],
+    ["<thinking>", "</thinking>"],
+    ["<thought>", "</thought>"],
+    ["<seed:think>", "</seed:think>"],
+    ["<mm:think>", "</mm:think>"],
+    ["[THINK]", "[/THINK]"],
+    ["◁think▷", "◁/think▷"],
+    ["<|START_THINKING|>", "<|END_THINKING|>"],
+    ["<|channel>thought", "<channel|>"],
+    ["<|channel|>analysis", "<|channel|>final<|message|>"],
 ];
 
 /// A text without reasoning comes back as it is.
@@ -21,8 +21,8 @@ pub fn without_reasoning(message: &str) -> String {
     let (mut kept, mut from) = (String::new(), 0);
     // The reasoning that is open: where it began, and the tag that ends it.
     let mut open: Option<(usize, &str)> = None;
-    for (at, rest) in literal::places(message).filter(|(_, rest)| rest.starts_with(['<', '[', '◁'])) {
-        let Some((_, closing)) = TAGS.iter().find(|(a, b)| rest.starts_with(a) || rest.starts_with(b)) else {
+    for (at, rest) in literal::find(message, TAGS.as_flattened()) {
+        let Some([_, closing]) = TAGS.iter().find(|[a, b]| rest.starts_with(a) || rest.starts_with(b)) else {
             continue;
         };
         match open {
