@@ -1,9 +1,8 @@
 //! The agent tree: every live agent that is a worker, or that a worker started by any tool.
 
-use indexmap::IndexMap;
-
 use super::context::Context;
 use super::{Effect, WorkerId};
+use crate::types::Map;
 
 #[derive(Clone, Copy)]
 pub(super) struct Agent {
@@ -13,7 +12,7 @@ pub(super) struct Agent {
 
 #[derive(Default)]
 pub(super) struct Agents {
-    all: IndexMap<String, Agent>,
+    all: Map<String, Agent>,
     /// Those of them that are not workers themselves. They are few.
     descendants: Vec<String>,
 }

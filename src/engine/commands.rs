@@ -1,16 +1,15 @@
 //! The queue for workers' shell commands, so that 128 workers do not run 128 builds at once.
 
-use indexmap::IndexMap;
-
 use super::context::{Context, Signal};
 use super::{Effect, TicketId, WorkerId};
+use crate::types::Map;
 
 #[derive(Default)]
 pub(super) struct Commands {
     cores: usize,
     /// The check of merged changes is no worker's.
-    waiting: IndexMap<TicketId, Option<WorkerId>>,
-    running: IndexMap<TicketId, Option<WorkerId>>,
+    waiting: Map<TicketId, Option<WorkerId>>,
+    running: Map<TicketId, Option<WorkerId>>,
 }
 
 impl Commands {

@@ -1,14 +1,12 @@
 use std::collections::BTreeSet;
 
-use indexmap::IndexMap;
-
-use crate::types::Millis;
+use crate::types::{Map, Millis};
 
 /// At most one deadline for each id, in the order in which they fall due.
 #[derive(Default)]
 pub(super) struct Deadlines {
     by_time: BTreeSet<(Millis, u32)>,
-    by_id: IndexMap<u32, Millis>,
+    by_id: Map<u32, Millis>,
 }
 
 impl Deadlines {

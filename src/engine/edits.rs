@@ -1,18 +1,16 @@
 //! Connects each isolated run's [`Queue`] to the host.
 
-use indexmap::IndexMap;
-
 use super::context::Context;
 use super::runs::Runs;
 use super::workers::Workers;
 use super::{Effect, RunHandle, TrialChange};
 use crate::edits::{Operation, Queue, Situation};
 use crate::journal::{Fact, Pause, Run, Status};
-use crate::types::Millis;
+use crate::types::{Map, Millis};
 
 #[derive(Default)]
 pub(super) struct Edits {
-    queues: IndexMap<RunHandle, Queue>,
+    queues: Map<RunHandle, Queue>,
 }
 
 impl Edits {

@@ -5,12 +5,10 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use indexmap::IndexMap;
-
 use super::WorkerId;
 use crate::journal::Cause;
 use crate::types::settings::Settings;
-use crate::types::{Millis, shorten};
+use crate::types::{Map, Millis, shorten};
 
 const REPEATS: u32 = 10;
 /// A longer cycle is left to `maxWorkerRequests`.
@@ -43,16 +41,16 @@ struct Step {
 struct Conduct {
     step: Option<Step>,
     /// The latest different steps, each with how often it came since the last progress.
-    seen: IndexMap<u64, u32>,
+    seen: Map<u64, u32>,
     cause: Option<Cause>,
     has_had_last_turn: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Runaways {
-    agents: IndexMap<String, Conduct>,
+    agents: Map<String, Conduct>,
     /// The requests that each worker's tree has been served.
-    served: IndexMap<WorkerId, u64>,
+    served: Map<WorkerId, u64>,
 }
 
 impl Runaways {

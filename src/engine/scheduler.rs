@@ -2,8 +2,6 @@
 
 use std::cmp::Reverse;
 
-use indexmap::{IndexMap, IndexSet};
-
 use super::context::Context;
 use super::requests::Requests;
 use super::runs::{ActiveRun, Line, Runs};
@@ -11,8 +9,8 @@ use super::workers::{Worker, Workers};
 use super::{RunHandle, WorkerId};
 use crate::gate::Supply;
 use crate::journal::{Pause, Status};
-use crate::types::Millis;
 use crate::types::model::Route;
+use crate::types::{Map, Millis, Set};
 
 /// A start that takes longer than this no longer holds up the others.
 const SLOW_START: Millis = 2_000;
@@ -55,9 +53,9 @@ struct HostFull {
 
 #[derive(Default)]
 pub(super) struct Scheduler {
-    host_full: IndexMap<RunHandle, HostFull>,
+    host_full: Map<RunHandle, HostFull>,
     /// What was last logged of each run.
-    waits: IndexMap<RunHandle, Wait>,
+    waits: Map<RunHandle, Wait>,
 }
 
 /// The workers as they stand before one start.
@@ -200,7 +198,7 @@ impl Scheduler {
 impl<'a> Load<'a> {
     fn new(now: Millis, runs: &Runs, workers: &'a Workers) -> Self {
         let starting = workers.starting().filter(|(_, born)| now < born + SLOW_START).map(|(worker, _)| worker);
-        let delegating: IndexSet<WorkerId> = runs.delegating().collect();
+        let delegating: Set<WorkerId> = runs.delegating().collect();
         let delegating = delegating.into_iter().filter_map(|id| workers.get(id)).collect();
         Self { workers, starting: starting.collect(), delegating }
     }

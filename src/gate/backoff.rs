@@ -1,9 +1,7 @@
 //! The wait that one failed request sits out while the others go on.
 
-use indexmap::IndexMap;
-
 use super::{Lane, Ticket};
-use crate::types::Millis;
+use crate::types::{Map, Millis};
 
 const FIRST: Millis = 250;
 
@@ -25,7 +23,7 @@ fn key(ticket: Ticket, attempt: u32) -> Key {
 
 #[derive(Debug, Default)]
 pub(super) struct Backoff {
-    owed: IndexMap<Key, Millis>,
+    owed: Map<Key, Millis>,
 }
 
 impl Backoff {

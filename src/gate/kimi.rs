@@ -1,11 +1,9 @@
 //! Kimi Code's schedule: a fixed ramp of workers per lane, and a capacity that refusals wear down.
 
-use indexmap::IndexMap;
-
 use super::ledger::{Failure, Ledger};
 use super::policy::{Lesson, Policy};
 use super::{Lane, Limit, Opening, Supply, Ticket};
-use crate::types::Millis;
+use crate::types::{Map, Millis};
 
 const FIRST_WORKERS: usize = 5;
 const START_INTERVAL: Millis = 700;
@@ -57,7 +55,7 @@ impl Ramp {
 
 #[derive(Debug, Default)]
 pub(super) struct Kimi {
-    lanes: IndexMap<Lane, Ramp>,
+    lanes: Map<Lane, Ramp>,
 }
 
 impl Policy for Kimi {

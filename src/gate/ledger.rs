@@ -2,10 +2,8 @@
 
 use std::collections::VecDeque;
 
-use indexmap::IndexMap;
-
 use super::{RequestId, Ticket};
-use crate::types::Millis;
+use crate::types::{Map, Millis};
 
 const LANDINGS_KEPT: usize = 512;
 const DELAYS_KEPT: usize = 8;
@@ -66,7 +64,7 @@ impl Failure {
 #[derive(Debug, Default)]
 pub(super) struct Ledger {
     /// The oldest first.
-    flights: IndexMap<RequestId, Flight>,
+    flights: Map<RequestId, Flight>,
     /// When the latest requests that did not fail were sent and ended.
     landings: VecDeque<(Stamp, Millis)>,
     /// The record of sends is whole after this.

@@ -233,8 +233,7 @@ impl Gate {
 
     /// The requests of ours that make this one wait at a server that queues, beyond those that keep it full.
     pub fn excess_before(&self, id: RequestId) -> Vec<RequestId> {
-        let kept =
-            self.policy.slots().map(|slots| slots + slots / 8 + 1).filter(|kept| self.ledger.in_flight() > kept + 1);
+        let kept = self.policy.queue_window().filter(|kept| self.ledger.in_flight() > kept + 1);
         kept.map(|kept| self.ledger.queued_before(id, kept)).unwrap_or_default()
     }
 

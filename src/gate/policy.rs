@@ -53,8 +53,8 @@ pub(super) trait Policy: std::fmt::Debug {
     /// Nothing has been held back for long.
     fn age(&mut self, _is_idle: bool, _ledger: &Ledger) {}
 
-    /// How many requests a server that queues the rest is known to serve at once.
-    fn slots(&self) -> Option<usize> {
+    /// How many requests keep a server full that is known to queue the rest.
+    fn queue_window(&self) -> Option<usize> {
         None
     }
 

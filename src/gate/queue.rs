@@ -2,10 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use indexmap::IndexMap;
-
 use super::{Lane, RequestId, Ticket};
-use crate::types::Millis;
+use crate::types::{Map, Millis};
 
 /// A ticket's place in a set: its rank or the time that it is due, then its arrival.
 type Place = (u64, u64, RequestId);
@@ -27,8 +25,8 @@ struct Line {
 
 #[derive(Debug, Default)]
 pub(super) struct Queue {
-    entries: IndexMap<RequestId, Entry>,
-    lines: IndexMap<Option<Lane>, Line>,
+    entries: Map<RequestId, Entry>,
+    lines: Map<Option<Lane>, Line>,
     resting: BTreeSet<Place>,
     arrivals: u64,
     last_lane: Option<Lane>,

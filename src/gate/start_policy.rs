@@ -1,8 +1,7 @@
 //! Starts workers just fast enough that a request is ready whenever there is room for one.
 
-use indexmap::IndexSet;
-
 use super::{Lane, Supply, Ticket};
+use crate::types::Set;
 
 /// Tickets kept ready beyond the room there is, to cover the time a worker takes to start.
 const RESERVE: usize = 2;
@@ -36,7 +35,7 @@ pub(super) fn wants_spare(waiting: usize, supply: Supply) -> bool {
 #[derive(Debug, Default)]
 pub(super) struct StartPolicy {
     /// Lanes that have started their last task.
-    draining: IndexSet<Lane>,
+    draining: Set<Lane>,
 }
 
 impl StartPolicy {

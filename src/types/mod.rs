@@ -20,5 +20,9 @@ pub use text::{listed, shorten};
 #[tsify::declare]
 pub type Millis = u64;
 
+/// The engine looks up several keys for each event, so these have a quick hash. Their order is that of insertion.
+pub type Map<K, V> = indexmap::IndexMap<K, V, rustc_hash::FxBuildHasher>;
+pub type Set<T> = indexmap::IndexSet<T, rustc_hash::FxBuildHasher>;
+
 /// Opens the id of each call that a card makes in the lead's place.
 pub const CARD_CALL: &str = "gui-";

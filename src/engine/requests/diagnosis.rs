@@ -6,13 +6,11 @@
 //!
 //! docs/recovery.md gives the bounds.
 
-use indexmap::{IndexMap, IndexSet};
-
 use crate::gate::{MINUTE, Outcome};
 use crate::journal::Pause;
 use crate::types::fault::{Failure, Fault, Hint};
 use crate::types::model::Route;
-use crate::types::{Millis, shorten};
+use crate::types::{Map, Millis, Set, shorten};
 
 /// A request fails its task at this many strikes.
 const STRIKES: u32 = 12;
@@ -32,6 +30,16 @@ pub(super) enum Ruling {
     GiveUp,
     LeaveToHost,
     Block(Pause),
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Sender<'a> {
+    Lead,
+    Worker { agent: &'a str, was_rejected: bool },
+}
+
+fn is_about_account(status: u16) -> bool {
+    matches!(status, 401 | 402)
 }
 
 /// A failed attempt, and what went on around it.
@@ -73,7 +81,7 @@ struct Health {
     /// The most responses that have streamed at once.
     width: usize,
     /// The statuses that a request has been rejected with, and then got past.
-    passing: IndexSet<u16>,
+    passing: Set<u16>,
     trouble: Option<Trouble>,
     last_failure: String,
 }
@@ -84,11 +92,11 @@ struct Trouble {
     /// Whether a request with no strikes has gone unanswered.
     is_down: bool,
     /// Requests whose responses broke off.
-    broken: IndexSet<String>,
+    broken: Set<String>,
     /// Whether those stand for an outage.
     is_cut_off: bool,
     /// Requests that were turned away with nothing in flight, and how often in all.
-    alone: IndexSet<String>,
+    alone: Set<String>,
     times_alone: usize,
     /// Since when every failure has come with nothing in flight.
     alone_since: Option<Millis>,
@@ -116,8 +124,8 @@ struct Failing {
 
 #[derive(Default)]
 pub(super) struct Diagnosis {
-    routes: IndexMap<Route, Health>,
-    agents: IndexMap<String, Record>,
+    routes: Map<Route, Health>,
+    agents: Map<String, Record>,
 }
 
 impl Diagnosis {
@@ -131,7 +139,7 @@ impl Diagnosis {
     }
 
     /// Whether this agent's request keeps failing on a route that has served later ones.
-    pub fn is_suspect(&self, route: &Route, agent: &str) -> bool {
+    fn is_suspect(&self, route: &Route, agent: &str) -> bool {
         let failing = self.agents.get(agent).and_then(|record| record.failing.as_ref());
         self.routes.get(route).zip(failing).is_some_and(|(health, failing)| health.clears(failing))
     }
@@ -173,7 +181,14 @@ impl Diagnosis {
     }
 
     /// What the gate should make of a failure.
-    pub fn outcome(&self, route: &Route, failure: &Failure, fault: Fault) -> Outcome {
+    pub fn outcome(&self, route: &Route, sender: Sender, failure: &Failure, fault: Fault) -> Outcome {
+        // What a lead or a bad prompt is rejected for says nothing about the route.
+        let is_own_affair = |status| match sender {
+            Sender::Lead => true,
+            Sender::Worker { agent, was_rejected } => {
+                !is_about_account(status) && (was_rejected || self.is_suspect(route, agent))
+            }
+        };
         let retry_after = failure.retry_after();
         let health = self.routes.get(route);
         let is_passing = |status| health.is_some_and(|health| health.passing.contains(&status));
@@ -183,6 +198,7 @@ impl Diagnosis {
             (_, Some(Hint::Request)) => Outcome::Unavailable { retry_after: None },
             (Fault::Throttled, _) | (Fault::Rejected(_), Some(Hint::Limit)) => Outcome::RateLimited { retry_after },
             (Fault::Rejected(status), _) if is_passing(status) => Outcome::RateLimited { retry_after },
+            (Fault::Rejected(status), _) if is_own_affair(status) => Outcome::Dropped,
             // The gate heeds these only when several requests get them in a row.
             (Fault::Rejected(_) | Fault::Overloaded | Fault::Unanswered, _) => Outcome::Unavailable { retry_after },
         }
@@ -219,9 +235,9 @@ impl Trouble {
         Self {
             since,
             is_down: false,
-            broken: IndexSet::new(),
+            broken: Set::default(),
             is_cut_off: false,
-            alone: IndexSet::new(),
+            alone: Set::default(),
             times_alone: 0,
             alone_since: None,
         }
@@ -292,7 +308,7 @@ impl Case<'_> {
 
     fn rejected(&mut self, status: u16) -> Ruling {
         self.failing.status = Some(status);
-        let is_about_account = matches!(status, 401 | 402);
+        let is_about_account = is_about_account(status);
         let is_witness = !self.is_route_cleared() && (is_about_account || !self.incident.was_rejected);
         if self.is_alone() && is_witness {
             self.trouble.alone.insert(self.incident.agent.into());
@@ -307,7 +323,10 @@ impl Case<'_> {
             return self.block();
         }
         // Its count of requests in flight is never below the provider's, and the width is at most one too high.
-        let had_room = self.incident.beside == 0 || self.incident.beside + 2 <= self.health.width;
+        // Bad prompts that are retried in step take no room from each other.
+        let had_room = self.incident.beside == 0
+            || self.incident.beside + 2 <= self.health.width
+            || (self.is_alone() && !is_witness);
         self.failing.strikes += if had_room { REJECTED_STRIKES } else { u32::from(self.is_relapse || !is_witness) };
         let is_hinted = self.incident.failure.hint() == Some(Hint::Request);
         let is_blamed = match is_witness {

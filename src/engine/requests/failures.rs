@@ -1,6 +1,6 @@
 //! What follows from a failed request, and from a route that serves nothing.
 
-use super::diagnosis::{Incident, Ruling};
+use super::diagnosis::{Incident, Ruling, Sender};
 use super::request::Attempt;
 use super::{Request, Requests};
 use crate::engine::context::Context;
@@ -9,7 +9,7 @@ use crate::engine::workers::{Stop, Workers};
 use crate::engine::{TicketId, Verdict};
 use crate::gate::Outcome;
 use crate::journal::{Cause, Pause, Status};
-use crate::types::fault::{Failure, Fault, Hint};
+use crate::types::fault::{Failure, Hint};
 use crate::types::model::Route;
 use crate::types::{Millis, shorten};
 
@@ -30,14 +30,10 @@ impl Requests {
         let fault = failure.fault(began);
         let too_long = failure.retry_after().filter(|wait| *wait > cx.settings.outage_timeout_ms.0);
         let was_rejected = attempt.worker().and_then(|it| workers.get(it)).is_some_and(|worker| worker.was_rejected());
-        // What a lead or a bad prompt is rejected for says nothing about the route.
-        let is_own_affair = owner.is_none()
-            || (!matches!(fault, Fault::Rejected(401 | 402))
-                && (was_rejected || self.diagnosis.is_suspect(route, agent)));
-        let outcome = match self.diagnosis.outcome(route, failure, fault) {
-            _ if attempt.is_recalled || too_long.is_some() => Outcome::Dropped,
-            Outcome::Unavailable { .. } if is_own_affair && matches!(fault, Fault::Rejected(_)) => Outcome::Dropped,
-            outcome => outcome,
+        let sender = if owner.is_some() { Sender::Worker { agent, was_rejected } } else { Sender::Lead };
+        let outcome = match attempt.is_recalled || too_long.is_some() {
+            true => Outcome::Dropped,
+            false => self.diagnosis.outcome(route, sender, failure, fault),
         };
         let gate = self.gates.of(route);
         gate.finish(cx.now, id, outcome);

@@ -1,17 +1,15 @@
 //! The gate of each route.
 
-use indexmap::IndexMap;
-
 use crate::gate::{Gate, Limit};
-use crate::types::Millis;
 use crate::types::model::Route;
 use crate::types::settings::Pacing;
+use crate::types::{Map, Millis};
 
 #[derive(Default)]
 pub(super) struct Gates {
     pacing: Pacing,
     /// Each with the limit that was last logged.
-    all: IndexMap<Route, (Gate, Option<Limit>)>,
+    all: Map<Route, (Gate, Option<Limit>)>,
 }
 
 impl Gates {

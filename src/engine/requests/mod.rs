@@ -8,8 +8,6 @@ mod request;
 mod traffic;
 mod warmup;
 
-use indexmap::{IndexMap, IndexSet};
-
 pub(super) use request::{Owner, Request};
 
 use super::context::{Context, Signal};
@@ -19,9 +17,9 @@ use super::workers::Workers;
 use super::{Activity, Effect, PULSE, RequestEnd, Response, RunHandle, TicketId, WorkerId};
 use crate::gate::{Limit, Outcome, Supply, Ticket};
 use crate::journal::Fact;
-use crate::types::Millis;
 use crate::types::model::{Route, Usage};
 use crate::types::settings::Pacing;
+use crate::types::{Map, Millis, Set};
 use diagnosis::Diagnosis;
 use gates::Gates;
 use request::{Attempt, Stream};
@@ -33,10 +31,10 @@ const WHILE_WARMING: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Requests {
-    all: IndexMap<TicketId, Attempt>,
-    by_worker: IndexMap<WorkerId, Vec<TicketId>>,
+    all: Map<TicketId, Attempt>,
+    by_worker: Map<WorkerId, Vec<TicketId>>,
     /// Those that wait for room in a budget, for the cache to warm, or for their run to be unsuspended. The oldest is first.
-    held: IndexSet<TicketId>,
+    held: Set<TicketId>,
     /// Requests of agents that are not ours, until their first token.
     leads: Vec<TicketId>,
     /// When each request of ours that was sent will have been silent for too long.

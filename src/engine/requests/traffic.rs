@@ -1,9 +1,7 @@
 //! What each route has in flight for our workers, and when it last showed a sign of life.
 
-use indexmap::IndexMap;
-
-use crate::types::Millis;
 use crate::types::model::Route;
+use crate::types::{Map, Millis};
 
 #[derive(Default)]
 struct Flow {
@@ -16,7 +14,7 @@ struct Flow {
 
 #[derive(Default)]
 pub(super) struct Traffic {
-    routes: IndexMap<Route, Flow>,
+    routes: Map<Route, Flow>,
 }
 
 impl Traffic {

@@ -2,13 +2,11 @@
 //!
 //! DeepSeek stores a prefix some seconds after two requests with it have completed, and a miss costs up to 50 hits.
 
-use indexmap::IndexMap;
-
 use crate::engine::{RunHandle, TicketId};
 use crate::journal::Run;
 use crate::text::prompts;
-use crate::types::Millis;
 use crate::types::model::{Route, Usage};
+use crate::types::{Map, Millis};
 
 /// About 30,000 tokens.
 const LONG_PREFIX: u64 = 120_000;
@@ -28,7 +26,7 @@ struct Warmup {
 /// A run has an entry from its first request on.
 #[derive(Default)]
 pub(super) struct Warmups {
-    runs: IndexMap<RunHandle, Option<Warmup>>,
+    runs: Map<RunHandle, Option<Warmup>>,
 }
 
 impl Warmups {

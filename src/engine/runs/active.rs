@@ -2,8 +2,6 @@
 
 use std::collections::VecDeque;
 
-use indexmap::IndexSet;
-
 use super::Budget;
 use super::first_answers::FirstAnswers;
 use super::queue::{Line, ReadyQueue};
@@ -11,8 +9,8 @@ use super::stop::StopReasons;
 use crate::engine::{RunHandle, WorkerId};
 use crate::journal::{Kind, Pause, Run, Status};
 use crate::plan::{Call, HostLimits, SubagentProvider};
-use crate::types::Millis;
 use crate::types::model::{Model, Route};
+use crate::types::{Millis, Set};
 
 pub(in crate::engine) struct ActiveRun {
     pub(super) state: Run,
@@ -26,9 +24,9 @@ pub(in crate::engine) struct ActiveRun {
     pub(super) budget: Option<Budget>,
     pub(super) stops: StopReasons,
     /// Each task that has shared a request, with its stage. If it is queued again there, it goes alone.
-    pub(super) packed: IndexSet<(usize, usize)>,
+    pub(super) packed: Set<(usize, usize)>,
     /// The elements of `for_each` that are among `agents`.
-    pub(super) counted: IndexSet<usize>,
+    pub(super) counted: Set<usize>,
     /// When the journal was last synced.
     pub(super) synced: Millis,
     pub(super) first_answers: FirstAnswers,

@@ -1,8 +1,7 @@
 //! Token budgets. A request's cost is known only when it ends, so each one reserves an estimate before it is sent.
 
-use indexmap::IndexMap;
-
 use crate::engine::WorkerId;
+use crate::types::Map;
 use crate::types::model::Usage;
 
 /// Assumed until a request has ended. Both are generous.
@@ -26,7 +25,7 @@ pub(in crate::engine) struct Budget {
     /// The most that a request has cost so far.
     worst: Option<Worst>,
     /// What each of the run's live workers has spent, with its descendants.
-    spent_by: IndexMap<WorkerId, u64>,
+    spent_by: Map<WorkerId, u64>,
     tasks_done: u64,
     spent_on_done: u64,
 }
@@ -40,7 +39,7 @@ struct Worst {
 
 impl Budget {
     pub(super) fn new(limit: u64, spent: u64) -> Self {
-        Self { limit, spent, worst: None, spent_by: IndexMap::new(), tasks_done: 0, spent_on_done: 0 }
+        Self { limit, spent, worst: None, spent_by: Map::default(), tasks_done: 0, spent_on_done: 0 }
     }
 
     pub fn limit(&self) -> u64 {

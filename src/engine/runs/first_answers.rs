@@ -2,9 +2,8 @@
 
 use std::mem::discriminant;
 
-use indexmap::IndexSet;
-
 use crate::journal::{Cause, Ending, Outcome, Pause, Run};
+use crate::types::Set;
 
 const ENOUGH: usize = 20;
 
@@ -12,7 +11,7 @@ pub(super) struct FirstAnswers {
     /// False once anything has worked, or has failed in another way.
     is_watching: bool,
     /// Tasks that had failed before this call. A resume must be able to get past them.
-    known_bad: IndexSet<usize>,
+    known_bad: Set<usize>,
     alike: Option<(Cause, usize)>,
 }
 

@@ -6,8 +6,6 @@ mod first_answers;
 mod queue;
 mod stop;
 
-use indexmap::IndexMap;
-
 pub(super) use active::ActiveRun;
 pub(super) use budget::{Budget, Size};
 pub(super) use queue::Line;
@@ -18,8 +16,8 @@ use crate::journal::team::Team;
 use crate::journal::{Ending, Entry, Fact, Outcome, Pause, Run, Status};
 use crate::plan::synthesis::{self, Next};
 use crate::plan::{Call, Prepared, field};
-use crate::types::Millis;
 use crate::types::model::Route;
+use crate::types::{Map, Millis};
 use active::Place;
 use first_answers::FirstAnswers;
 
@@ -36,9 +34,9 @@ pub(super) struct Parent {
 
 #[derive(Default)]
 pub(super) struct Runs {
-    active: IndexMap<RunHandle, ActiveRun>,
+    active: Map<RunHandle, ActiveRun>,
     /// The folds of runs that have closed, until the host takes them for its report.
-    closed: IndexMap<RunHandle, Run>,
+    closed: Map<RunHandle, Run>,
 }
 
 /// Questions.

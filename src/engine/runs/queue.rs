@@ -1,9 +1,8 @@
 use std::cmp::Reverse;
 use std::collections::VecDeque;
 
-use indexmap::IndexMap;
-
 use crate::types::model::Route;
+use crate::types::{Map, Set};
 
 /// Tasks that wait for the same things.
 #[derive(Clone, Debug, Eq, Hash, PartialEq)]
@@ -15,7 +14,7 @@ pub(in crate::engine) struct Line {
 
 /// The tasks that are ready and have no worker, by line. Those on the longest path go first, and then the lowest index.
 pub(super) struct ReadyQueue {
-    lines: IndexMap<Line, VecDeque<usize>>,
+    lines: Map<Line, VecDeque<usize>>,
     heights: Vec<usize>,
 }
 
@@ -26,7 +25,7 @@ fn place_of(line: &VecDeque<usize>, task: usize, heights: &[usize]) -> Result<us
 
 impl ReadyQueue {
     pub fn new(heights: Vec<usize>) -> Self {
-        Self { lines: IndexMap::new(), heights }
+        Self { lines: Map::default(), heights }
     }
 
     pub fn push(&mut self, line: Line, task: usize) {
@@ -62,7 +61,7 @@ impl ReadyQueue {
 
     /// Every route that a task has been queued for.
     pub fn routes(&self) -> impl Iterator<Item = &Route> {
-        let routes: indexmap::IndexSet<&Route> = self.lines.keys().flat_map(|line| &line.route).collect();
+        let routes: Set<&Route> = self.lines.keys().flat_map(|line| &line.route).collect();
         routes.into_iter()
     }
 }

@@ -1,6 +1,5 @@
-use indexmap::IndexMap;
-
 use crate::journal::{Pause, Status};
+use crate::types::Map;
 use crate::types::model::Route;
 
 /// Why a run, or its work on one route, does not go on.
@@ -9,7 +8,7 @@ pub(super) struct StopReasons {
     /// Once set, nothing more starts and no request is admitted.
     run: Option<Status>,
     /// Tasks on other routes go on.
-    blocked_routes: IndexMap<Route, Pause>,
+    blocked_routes: Map<Route, Pause>,
     /// The first reason that cost a worker its task.
     first_applied: Option<Status>,
 }

@@ -6,7 +6,6 @@ mod runtime;
 mod user;
 mod waits;
 
-use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tsify::Tsify;
@@ -19,6 +18,7 @@ use crate::journal::team::TeamFact;
 use crate::journal::{Fact, Pause};
 use crate::plan::Call;
 use crate::plan::team::{Code, Command, Error, Request};
+use crate::types::Map;
 use runtime::{LiveTeam, TeamRuntime};
 
 /// What the lead's own log says about a team that is opened again.
@@ -57,7 +57,7 @@ pub(super) struct ToolCall {
 
 #[derive(Default)]
 pub(super) struct Teams {
-    live: IndexMap<RunHandle, LiveTeam>,
+    live: Map<RunHandle, LiveTeam>,
 }
 
 impl Teams {

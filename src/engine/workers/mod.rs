@@ -8,8 +8,6 @@ mod launch;
 mod verify;
 mod worker;
 
-use indexmap::IndexMap;
-
 pub(super) use worker::{Stop, Worker};
 
 use super::context::{Context, Signal};
@@ -17,8 +15,8 @@ use super::deadlines::Deadlines;
 use super::runs::{Line, Runs};
 use super::{Activity, Effect, RunHandle, WorkerId};
 use crate::journal::{Cause, Ending, Fact, Outcome, Status, Task};
-use crate::types::Millis;
 use crate::types::model::Route;
+use crate::types::{Map, Millis};
 use worker::State;
 
 /// How long a stopped worker may take to report its end before its task ends without it.
@@ -26,10 +24,10 @@ const STOP_GRACE: Millis = 3_000;
 
 #[derive(Default)]
 pub(super) struct Workers {
-    all: IndexMap<WorkerId, Worker>,
+    all: Map<WorkerId, Worker>,
     last_id: WorkerId,
     /// When each worker was born that has yet to make a request, unless it makes them where we cannot see.
-    starting: IndexMap<WorkerId, Millis>,
+    starting: Map<WorkerId, Millis>,
     /// How many of `all` each run has from each line.
     counts: Vec<(RunHandle, Line, usize)>,
     deadlines: Deadlines,

@@ -220,8 +220,8 @@ impl Policy for Adaptive {
         }
     }
 
-    fn slots(&self) -> Option<usize> {
-        self.slots.count()
+    fn queue_window(&self) -> Option<usize> {
+        self.slots.window()
     }
 }
 

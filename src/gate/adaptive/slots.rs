@@ -42,7 +42,7 @@ fn least_spare(slots: usize) -> usize {
 }
 
 impl Slots {
-    pub fn count(&self) -> Option<usize> {
+    fn count(&self) -> Option<usize> {
         self.cap.map(|cap| cap.slots)
     }
 
