@@ -22,8 +22,10 @@ const KEPT = 32
 const PROBLEMS_SHOWN = 8
 const COMPILE_MS = 10_000
 const CHECK_MS = 1_000
-/** A schema's turn, and the limit of its checks once one has run out of time. */
-const TURN_MS = 100
+/** The limit of a schema's checks once one has run out of time. */
+const SUSPECT_CHECK_MS = 100
+const TURN_MS = 10
+const TIMED_OUT = 'ERR_SCRIPT_EXECUTION_TIMEOUT'
 
 const compiled = new Map<string, { validate: ValidateFunction; limit: number }>()
 const queues = new Map<string, Job[]>()
@@ -90,43 +92,58 @@ function explain({ instancePath, message, params }: ErrorObject) {
   return `${instancePath || 'the value'} ${message}${detail === undefined ? '' : `: ${JSON.stringify(detail)}`}`
 }
 
-function problemOf({ schema, json }: Job) {
+function problemOf(validate: ValidateFunction, json: string | undefined) {
+  if (json === undefined || validate(JSON.parse(json))) return undefined
+  return `${validate.errors?.slice(0, PROBLEMS_SHOWN).map(explain).join('; ')}.`
+}
+
+function whyStopped(error: unknown) {
+  const { code, message } = error as NodeJS.ErrnoException
+  if (code !== TIMED_OUT) return message
+  return runningPattern === undefined
+    ? 'checking it took too long.'
+    : `a text must match pattern "${runningPattern}", and the search for a match took too long.`
+}
+
+/** The problems of the first jobs, as many as one turn allows. They share one time limit, since each starts a thread. */
+function check(schema: string, jobs: Job[]) {
+  const problems: Reply['problem'][] = []
   let checker = compiled.get(schema)
   runningPattern = undefined
   try {
     checker ??= { validate: within(COMPILE_MS, () => compile(schema)), limit: CHECK_MS }
     if (compiled.size >= KEPT) compiled.clear()
     compiled.set(schema, checker)
-    if (json === undefined) return undefined
-    const [{ validate, limit }, value] = [checker, JSON.parse(json)]
-    if (within(limit, () => validate(value))) return undefined
-    return `${validate.errors?.slice(0, PROBLEMS_SHOWN).map(explain).join('; ')}.`
+    const [{ validate, limit }, end] = [checker, performance.now() + TURN_MS]
+    within(limit + TURN_MS, () => {
+      for (const { json } of jobs) {
+        problems.push(problemOf(validate, json))
+        if (performance.now() >= end) return
+      }
+    })
   } catch (error) {
-    const { code, message } = error as NodeJS.ErrnoException
-    if (code !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') return message
-    if (checker) checker.limit = TURN_MS
-    return runningPattern === undefined
-      ? 'checking it took too long.'
-      : `a text must match pattern "${runningPattern}", and the search for a match took too long.`
+    if (checker && Object(error).code === TIMED_OUT) checker.limit = SUSPECT_CHECK_MS
+    problems.push(whyStopped(error))
   }
+  return problems
 }
 
 function takeTurn() {
   const [next] = queues
   if (!next) return
   const [schema, jobs] = next
-  const end = performance.now() + TURN_MS
-  for (let job = jobs.shift(); job; job = performance.now() < end ? jobs.shift() : undefined) {
-    parentPort?.postMessage({ id: job.id, problem: problemOf(job) } satisfies Reply)
-  }
+  const problems = check(schema, jobs)
+  parentPort?.postMessage(jobs.splice(0, problems.length).map(({ id }, at): Reply => ({ id, problem: problems[at] })))
   queues.delete(schema)
   if (jobs.length > 0) queues.set(schema, jobs)
   if (queues.size > 0) setImmediate(takeTurn)
 }
 
-parentPort?.on('message', (job: Job) => {
+parentPort?.on('message', (jobs: Job[]) => {
   if (queues.size === 0) setImmediate(takeTurn)
-  const jobs = queues.get(job.schema)
-  if (jobs) jobs.push(job)
-  else queues.set(job.schema, [job])
+  for (const job of jobs) {
+    const queue = queues.get(job.schema)
+    if (queue) queue.push(job)
+    else queues.set(job.schema, [job])
+  }
 })

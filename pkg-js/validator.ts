@@ -12,14 +12,17 @@ class Thread {
   })
   readonly #pending = new Map<number, (problem: string | undefined) => void>()
   readonly #idle = setTimeout(() => this.#pending.size === 0 && this.#end('it was idle'), IDLE_MS).unref()
+  readonly #unsent: Job[] = []
   #next = 0
   hasEnded = false
 
   constructor() {
     this.#worker.on('error', (error) => this.#end(error.message))
-    this.#worker.on('message', ({ id, problem }: Reply) => {
-      this.#pending.get(id)?.(problem)
-      this.#pending.delete(id)
+    this.#worker.on('message', (replies: Reply[]) => {
+      for (const { id, problem } of replies) {
+        this.#pending.get(id)?.(problem)
+        this.#pending.delete(id)
+      }
       this.#idle.refresh()
       if (this.#pending.size === 0) this.#worker.unref()
     })
@@ -30,7 +33,8 @@ class Thread {
       const id = this.#next++
       this.#pending.set(id, resolve)
       this.#worker.ref()
-      this.#worker.postMessage({ id, ...job })
+      // A message costs more than a check, so the jobs of one turn go together.
+      if (this.#unsent.push({ id, ...job }) === 1) setImmediate(() => this.#worker.postMessage(this.#unsent.splice(0)))
     })
   }
 

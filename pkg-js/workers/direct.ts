@@ -7,17 +7,14 @@ import { cleanFailure } from '../dsh/failures.ts'
 import { describe, message } from '../dsh/messages.ts'
 import type { LlmRequest } from '../dsh/types.ts'
 import type { Requests } from './requests.ts'
-
-/** Thousands of long answers can arrive at once. After this long with them, DSH gets a turn. */
-const SLICE_MS = 30
+import { Slices } from './slices.ts'
 
 export class DirectWorkers {
   readonly #core: () => Core
   readonly #requests: Requests
   readonly #live = new Map<WorkerId, AbortController>()
   readonly #system = plainSystemPrompt()
-  #lastInLine = Promise.resolve()
-  #sliceEnd = 0
+  readonly #slices = new Slices()
 
   constructor(core: () => Core, requests: Requests) {
     this.#core = core
@@ -34,7 +31,7 @@ export class DirectWorkers {
       at % 2 === 0 ? message(text, { kind: 'user' }) : { ...message(text, reply), role: 'assistant' },
     )
     const end = await this.#answer({ ...model, system: this.#system, messages, sessionId: agent, signal: abort.signal })
-    await this.#waitInLine()
+    await this.#slices.wait()
     if (this.#live.get(worker) !== abort) return
     this.#live.delete(worker)
     this.#core().send({ workerEnded: { worker, end } })
@@ -50,21 +47,12 @@ export class DirectWorkers {
     this.#live.clear()
   }
 
-  #waitInLine() {
-    this.#lastInLine = this.#lastInLine.then(async () => {
-      if (performance.now() < this.#sliceEnd) return
-      await nextTurn()
-      this.#sliceEnd = performance.now() + SLICE_MS
-    })
-    return this.#lastInLine
-  }
-
   async #answer(request: LlmRequest & { sessionId: string }): Promise<WorkerEnd> {
     const end: WorkerEnd = { stopReason: 'error', answer: '', partial: '' }
     try {
       do {
         end.partial = ''
-        for await (const chunk of this.#requests.stream(request, request.sessionId)) {
+        for await (const chunk of this.#requests.stream(request, request.sessionId, { slices: this.#slices })) {
           if (chunk.type === 'text-delta') end.partial += chunk.text
           if (chunk.type !== 'finish') continue
           end.stopReason = chunk.reason.kind === 'stop' ? 'completed' : chunk.reason.kind

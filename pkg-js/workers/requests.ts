@@ -13,12 +13,19 @@ import { cleanFailure, learnKeys } from '../dsh/failures.ts'
 import { message, SOURCE } from '../dsh/messages.ts'
 import type { Chunk, Context, Disposer, LlmRequest, TokenUsage } from '../dsh/types.ts'
 import type { Tickets } from '../tickets.ts'
+import type { Slices } from './slices.ts'
 import type { Workers } from './workers.ts'
 
 interface Attempt {
   abort: AbortController
   cut?: string
   verdict?: Verdict
+}
+
+interface Way {
+  /** An agent that is not ours gets its first attempt through this, exactly as without the plugin. */
+  original?: () => AsyncIterable<Chunk>
+  slices?: Slices
 }
 
 /** The characters of a response so far. */
@@ -86,11 +93,10 @@ export class Requests {
     const agent = request.sessionId
     if (!agent || this.#copies.has(request)) return next()
     const [isOurs, isIdle] = this.#core().ask((engine) => [engine.owns(agent), engine.isIdle()])
-    return isIdle && !isOurs ? next() : this.stream(request, agent, isOurs ? undefined : next)
+    return isIdle && !isOurs ? next() : this.stream(request, agent, isOurs ? {} : { original: next })
   }
 
-  /** An agent that is not ours gets its first attempt through `original`, exactly as without the plugin. */
-  async *stream(request: LlmRequest, agent: string, original?: () => AsyncIterable<Chunk>): AsyncIterable<Chunk> {
+  async *stream(request: LlmRequest, agent: string, { original, slices }: Way): AsyncIterable<Chunk> {
     const route = { provider: request.provider, model: request.model }
     const bytes = this.#core().ask((engine) => engine.needsSize(agent)) ? sizeOf(request) : 0
     this.#verdicts.delete(agent)
@@ -103,12 +109,16 @@ export class Requests {
       let usage: Usage | undefined
       let toolCalls = 0
       const chars = { 'text-delta': 0, 'reasoning-delta': 0, 'tool-call-delta': 0 }
+      // AbortSignal.any would do, but its weak references slow the garbage collector in a large table.
+      const relayAbort = () => state.abort.abort(request.signal?.reason)
+      request.signal?.addEventListener('abort', relayAbort)
       this.#attempts.set(ticket, state)
       try {
         const made = { agent, route, attempt, bytes, isAuxiliary: Boolean(request.purpose) }
         const lastTurn = await this.#tickets.wait(ticket, request.signal, () =>
           this.#core().send({ requestMade: { ticket, request: made } }),
         )
+        if (slices) await slices.wait()
         request.signal?.throwIfAborted()
         const observe = this.#observer(ticket, request, chars)
         for await (const chunk of attempt === 0 && original
@@ -123,11 +133,13 @@ export class Requests {
           if (chunk.type === 'block-start' && chunk.blockType === 'tool-call') toolCalls++
           observe(chunk)
           yield chunk
+          if (slices) await slices.wait()
         }
         end = await this.#endOf(tail)
       } finally {
         this.#core().send({ requestEnded: { ticket, response: { end, usage, toolCalls } } })
         this.#attempts.delete(ticket)
+        request.signal?.removeEventListener('abort', relayAbort)
       }
       // While the agent has seen nothing, a retry needs no word to it, and also works for compaction requests.
       if (state.verdict === 'retry' && !began) continue
@@ -149,7 +161,7 @@ export class Requests {
   }
 
   #send(request: LlmRequest, { abort }: Attempt) {
-    const copy = { ...request, signal: request.signal ? AbortSignal.any([request.signal, abort.signal]) : abort.signal }
+    const copy = { ...request, signal: abort.signal }
     this.#copies.add(copy)
     return this.#llm.stream(copy)
   }
