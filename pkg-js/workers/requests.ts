@@ -127,12 +127,12 @@ export class Requests {
           if (chunk.type === 'usage') usage = usageOf(chunk.usage, chars)
           if (chunk.type === 'finish' || chunk.type === 'usage') {
             tail.push(chunk.type === 'finish' && state.cut ? stalled(state.cut, request) : chunk)
-            continue
+          } else {
+            began = true
+            if (chunk.type === 'block-start' && chunk.blockType === 'tool-call') toolCalls++
+            observe(chunk)
+            yield chunk
           }
-          began = true
-          if (chunk.type === 'block-start' && chunk.blockType === 'tool-call') toolCalls++
-          observe(chunk)
-          yield chunk
           if (slices) await slices.wait()
         }
         end = await this.#endOf(tail)
