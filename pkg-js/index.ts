@@ -36,7 +36,7 @@ export function apply(ctx: Context, config?: object) {
   const mount = () => {
     mounted = [
       ctx.inject(REQUIRED_SERVICES, (ctx) => {
-        swarm = surface && register(ctx, settings, surface)
+        swarm = surface && register(ctx, settings, surface, () => surface?.batchTool.description ?? '')
       }),
     ]
     if (surface?.command) mounted.push(registerCommand(ctx, surface.command, () => swarm))
@@ -47,13 +47,16 @@ export function apply(ctx: Context, config?: object) {
     const [before, after] = [surface, surfaceOf(changed)]
     ;[settings, surface] = [changed, after]
     if (!mounted) return mount()
-    if (isDeepStrictEqual(before, after)) return swarm?.core.configure(changed)
+    if (isDeepStrictEqual(registered(before), registered(after))) return swarm?.core.configure(changed)
     remounting = Promise.resolve(remounting)
       .then(() => Promise.all(mounted?.map((scope) => scope.dispose()) ?? []))
       .then(mount)
   })
   serveGui(ctx, () => ({ surface, swarm }))
 }
+
+/** The batch tool's description names limits, but DSH reads it anew for each request, so runs need not pause for it. */
+const registered = (surface?: Surface) => surface && { ...surface, batchTool: surface.batchTool.name }
 
 /** Under another tool's name, ours would be lost or would hide that one. */
 function withFreeName(ctx: Context, settings: unknown, own?: string) {
@@ -63,7 +66,7 @@ function withFreeName(ctx: Context, settings: unknown, own?: string) {
   return { ...Object(settings), toolName: USUAL_NAME }
 }
 
-function register(ctx: Context, settings: unknown, surface: Surface) {
+function register(ctx: Context, settings: unknown, surface: Surface, description: () => string) {
   const home = ctx.get('dshHomePath')?.('swarm')
   if (!home || fatalGapOf(ctx)) {
     console.warn(`dsh-swarm-wasm: ${reportMissing([fatalGapOf(ctx) ?? 'subagents'])}`)
@@ -75,7 +78,7 @@ function register(ctx: Context, settings: unknown, surface: Surface) {
   if (surface.teams)
     ctx.effect(() => [...equipLeads(ctx, swarm.teams), ...deliverMail(ctx, swarm), ...relayTypedMessages(ctx, swarm)])
   const jobs = new Jobs(swarm, surface.batchTool.name)
-  const tools = [batchTool(swarm, surface.batchTool, jobs), resultsTool(swarm, surface.resultsTool)]
+  const tools = [batchTool(swarm, surface.batchTool.name, description, jobs), resultsTool(swarm, surface.resultsTool)]
   keepPlaceholders(ctx, tools)
   for (const tool of tools) ctx.tools.register(tool)
   rememberName(ctx, surface.batchTool.name).catch((error) => ctx.logger.warn(`swarm: ${describe(error)}`))

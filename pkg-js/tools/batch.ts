@@ -1,4 +1,4 @@
-import { type Described, receipt } from '../../generated/core.js'
+import { receipt } from '../../generated/core.js'
 import schemas from '../../generated/schemas.json' with { type: 'json' }
 import { openBatch } from '../batches.ts'
 import type { JobHooks, Jobs } from '../commands/job.ts'
@@ -7,10 +7,13 @@ import type { Tool, ToolCall } from '../dsh/types.ts'
 import type { Swarm } from '../swarm.ts'
 import { callerOf, textOutput } from './tool.ts'
 
-export function batchTool(swarm: Swarm, described: Described, jobs: Jobs): Tool {
+export function batchTool(swarm: Swarm, name: string, description: () => string, jobs: Jobs): Tool {
   const digests = new WeakMap<ToolCall, string>()
   return {
-    ...described,
+    name,
+    get description() {
+      return description()
+    },
     parameters: schemas.batch,
     output: textOutput,
     async execute(args, call) {

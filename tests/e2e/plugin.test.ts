@@ -73,10 +73,19 @@ describe.each(hosts)('the plugin on DSH $version', (host) => {
   })
 
   test('applies changed settings while DSH runs', async () => {
-    const dsh = await web(host, { script: lead([batch(3)], answer) })
-    await dsh.updateSettings({ maxAgents: 2 })
+    let changed: Promise<unknown> | undefined
+    const worker = async (request) => {
+      changed ??= dsh.updateSettings({ maxAgents: 2 })
+      await changed
+      return { text: answer(request), durationMs: 500 }
+    }
+    const dsh = await web(host, { script: lead([batch(2), batch(3)], worker) })
     await (await dsh.createSession()).prompt()
-    expect(leadSaw(dsh.model)[0]).toContain('maxAgents (2)')
+    expect(leadSaw(dsh.model)).toEqual([
+      expect.stringContaining('<summary>completed: 2<'),
+      expect.stringContaining('maxAgents (2)'),
+    ])
+    expect(JSON.stringify(lastRequest(dsh).toolSpecs)).toContain('up to 2, or 2 if')
 
     await dsh.updateSettings({ toolName: 'agent_swarm' })
     await (await dsh.createSession()).prompt()
