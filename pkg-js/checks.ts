@@ -29,6 +29,7 @@ export class Checks {
   readonly #tickets: Tickets
   readonly #ofWorkers = new Map<WorkerId, AbortController>()
   readonly #ofRuns = new Map<RunHandle, AbortController>()
+  readonly #locks = new Map<RunHandle, () => void>()
 
   constructor(ctx: Context, core: () => Core, runs: ActiveRuns, isolation: Isolation, tickets: Tickets) {
     this.#ctx = ctx
@@ -65,14 +66,15 @@ export class Checks {
   }
 
   async try({ run: id, changes, also }: Payload<'try'>) {
-    const { clashes, result = 'passed' } = await this.#stoppable(this.#ofRuns, id, id, (run, signal) =>
-      this.#isolation.trial(run, changes, async (place, merged) => {
+    const { clashes, result = 'passed' } = await this.#stoppable(this.#ofRuns, id, id, async (run, signal) => {
+      if (!this.#locks.has(id)) this.#locks.set(id, await this.#isolation.lockTrials(run, signal))
+      return this.#isolation.trial(run, changes, async (place, merged) => {
         for (const command of new Set([...also, ...merged.map((change) => change.command)])) {
           const result = await this.#run(run, place, command, signal)
           if (result !== 'passed') return result
         }
-      }),
-    ).catch((error) => ({ clashes: [], result: failure(error) }))
+      })
+    }).catch((error) => ({ clashes: [], result: failure(error) }))
     if (this.#runs.get(id)) this.#core().send({ tried: { run: id, trial: { clashes, result } } })
   }
 
@@ -84,8 +86,14 @@ export class Checks {
     this.#ofRuns.get(run)?.abort()
   }
 
-  /** After a crash of the core. */
+  unlock(run: RunHandle) {
+    this.#locks.get(run)?.()
+    this.#locks.delete(run)
+  }
+
+  /** For when no core is left to hear of them. */
   abandon() {
+    for (const run of this.#locks.keys()) this.unlock(run)
     for (const stop of [...this.#ofWorkers.values(), ...this.#ofRuns.values()]) stop.abort()
   }
 

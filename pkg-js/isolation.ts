@@ -15,6 +15,7 @@ import { findRepository, type Repository } from './git/repository.ts'
 import type { Base } from './git/worktree.ts'
 import { needsSweeping, Worktrees } from './git/worktrees.ts'
 import type { ActiveRun, ActiveRuns } from './runs.ts'
+import { awaitLock } from './store/lock.ts'
 import type { Stores } from './store/store.ts'
 
 /** A run that a call has locked. It need not be open yet. */
@@ -67,6 +68,12 @@ export class Isolation {
     const [worktrees, task] = [await this.#worktrees(run.lead), { key, run: run.held.id, index }]
     await worktrees.checkout(task, () => this.#base(run, worktrees))
     return worktrees.visit(task, action)
+  }
+
+  /** Waits until no other run, in any process, is between a trial and its landing. Gives the way to unlock. */
+  async lockTrials({ lead }: Owner, signal: AbortSignal) {
+    const { top } = await this.#worktrees(lead)
+    return awaitLock(join(this.#stores.of(top).folder, 'trial.lock'), signal)
   }
 
   async trial<Change extends { key: string; task: number }, T>(

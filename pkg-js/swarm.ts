@@ -76,6 +76,7 @@ export class Swarm {
       verify: (effect) => queueMicrotask(() => void this.checks.verify(effect)),
       try: (effect) => queueMicrotask(() => void this.checks.try(effect)),
       stopTrial: ({ run }) => queueMicrotask(() => this.checks.stopTrial(run)),
+      unlock: ({ run }) => this.checks.unlock(run),
       rebase: (effect) => void this.isolation.rebase(effect),
       admit: ({ ticket, lastTurn }) => tickets.admit(ticket, lastTurn),
       cut: (effect) => requests.cut(effect),
@@ -129,6 +130,7 @@ export class Swarm {
     this.#sharedTree.close()
     // The runs stay locked until nothing more can reach the user's files, and their journals say what did.
     await this.isolation.close()
+    this.checks.abandon()
     await nextTurn()
     this.isUnloaded = true
     this.#tickets.releaseAll()

@@ -275,6 +275,10 @@ export class Worktrees {
     return patch ? readFile(patch) : undefined
   }
 
+  get top() {
+    return this.#snapshots.repository.top
+  }
+
   get prefix() {
     return this.#snapshots.repository.prefix
   }

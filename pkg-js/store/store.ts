@@ -1,4 +1,4 @@
-// Stored runs: <DSH home>/swarm/<workspace>/<run id>/. docs/recovery.md describes the files.
+// Stored runs: <DSH home>/swarm/<workspace>/<run id>/. docs/internals.md describes the files.
 
 import { createHash, randomBytes } from 'node:crypto'
 import { existsSync, realpathSync, rmSync } from 'node:fs'

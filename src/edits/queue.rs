@@ -22,12 +22,14 @@ const FULL_BATCH: usize = 64;
 pub enum Operation {
     /// Save the task's edits as a patch, and remove its worktree.
     Collect(usize),
-    /// Check these changes as merged. `also` are commands that must still pass.
+    /// Lock the repository against other runs' trials, and check these changes as merged. `also` are commands that must still pass.
     Try {
         tasks: Vec<usize>,
         also: Vec<String>,
     },
     Merge(usize),
+    /// What passed has landed, so another run may try its changes.
+    Unlock,
     /// Move the task's change onto the user's files as they are now, for its worker to go on from.
     Rebase(usize),
     Record(Fact),
@@ -41,8 +43,6 @@ pub struct Situation {
     pub is_idle: bool,
     /// A worker's edits are being checked in its worktree, so they are about to join the queue.
     pub is_checking: bool,
-    /// Another run is landing checked changes in the same files.
-    pub must_wait: bool,
 }
 
 #[derive(Clone, Debug, Deserialize, Tsify)]
@@ -81,6 +81,7 @@ pub struct Queue {
     gather_until: Millis,
     batch: Batch,
     landing: Option<Landing>,
+    has_lock: bool,
     redos: Redos,
     /// An item's own check that has failed on a merged tree. Once that item has landed, later changes must pass it too.
     fragile: BTreeMap<String, bool>,
@@ -134,10 +135,12 @@ impl Queue {
             self.to_collect.extend(open);
         }
         if self.is_unloading {
-            return None;
+            return self.unlock();
         }
-        let next = self.next_collect(run).or_else(|| self.next_landing(run, situation));
-        next.or_else(|| (!self.facts.is_empty()).then(|| Operation::Record(self.facts.remove(0))))
+        let next = self.unlock().or_else(|| self.next_collect(run)).or_else(|| self.next_landing(run, situation));
+        // A stop may just have emptied the batch.
+        next.or_else(|| self.unlock())
+            .or_else(|| (!self.facts.is_empty()).then(|| Operation::Record(self.facts.remove(0))))
     }
 
     /// When the changes that wait for company go on without.
@@ -242,14 +245,18 @@ impl Queue {
         self.landing.is_some() || !self.collecting.is_empty() || (!self.is_unloading && self.has_changes())
     }
 
-    /// Whether it is between a check of merged changes and their landing.
-    pub fn is_landing(&self) -> bool {
-        !self.batch.is_empty() && !self.is_unloading
-    }
-
     /// Whether every task has had its turn.
     pub fn is_finished(&self) -> bool {
-        self.waiting.is_empty() && self.redos.is_empty() && self.facts.is_empty() && !self.has_changes()
+        self.waiting.is_empty()
+            && self.redos.is_empty()
+            && self.facts.is_empty()
+            && !self.has_changes()
+            && !self.has_lock
+    }
+
+    fn unlock(&mut self) -> Option<Operation> {
+        let is_over = self.batch.is_empty() || self.is_unloading;
+        (is_over && std::mem::take(&mut self.has_lock)).then_some(Operation::Unlock)
     }
 
     fn has_changes(&self) -> bool {
@@ -293,6 +300,7 @@ impl Queue {
                 Some(Step::Try(tasks)) if self.may_check => {
                     let also = self.fragile.iter().filter(|(_, has_landed)| **has_landed).map(|(it, _)| it.clone());
                     let also = also.collect();
+                    self.has_lock = true;
                     return self.begin(Landing::Trying, Operation::Try { tasks, also });
                 }
                 Some(Step::Try(_)) => {
@@ -356,7 +364,7 @@ impl Queue {
     }
 
     /// Makes the next batch, if its time has come.
-    fn gather(&mut self, run: &Run, Situation { now, is_checking, must_wait, .. }: Situation) {
+    fn gather(&mut self, run: &Run, Situation { now, is_checking, .. }: Situation) {
         if run.plan.check.is_none() || run.judges_final_tree() {
             return self.take_one(run);
         }
@@ -365,7 +373,7 @@ impl Queue {
         }
         let is_complete = (self.waiting.is_empty() || self.is_idle) && self.collecting.is_empty();
         let is_due = is_complete || self.is_urgent || self.ready.len() >= FULL_BATCH || now >= self.gather_until;
-        if !self.may_check || (is_due && !must_wait) {
+        if !self.may_check || is_due {
             self.batch = Batch::checked(std::mem::take(&mut self.ready).into_iter().collect());
             self.is_urgent = false;
         }

@@ -53,20 +53,13 @@ impl Edits {
     pub fn poll(&mut self, cx: &mut Context, runs: &mut Runs, workers: &Workers) {
         let open = self.queues.iter().filter(|(_, queue)| !queue.is_finished() || queue.is_cut_short());
         for id in open.map(|(id, _)| *id).collect::<Vec<_>>() {
-            let workspace = |id: RunHandle| runs.state(id).map(|run| &run.plan.workspace);
-            let is_rival = |other: RunHandle| other != id && workspace(other) == workspace(id);
-            let must_wait = self.queues.iter().any(|(other, queue)| queue.is_landing() && is_rival(*other));
             let Some(queue) = self.queues.get_mut(&id) else { continue };
-            let was_landing = queue.is_landing();
-            drive(cx, runs, workers, (id, queue), must_wait);
-            if was_landing && !queue.is_landing() {
-                cx.request_poll();
-            }
+            drive(cx, runs, workers, id, queue);
         }
     }
 }
 
-fn drive(cx: &mut Context, runs: &mut Runs, workers: &Workers, (id, queue): (RunHandle, &mut Queue), must_wait: bool) {
+fn drive(cx: &mut Context, runs: &mut Runs, workers: &Workers, id: RunHandle, queue: &mut Queue) {
     let stop = runs.get(id).and_then(|run| run.stop_reason(None));
     if stop.as_ref().is_some_and(|status| queue.stop(status.is_abrupt())) {
         cx.emit(Effect::StopTrial { run: id });
@@ -80,7 +73,6 @@ fn drive(cx: &mut Context, runs: &mut Runs, workers: &Workers, (id, queue): (Run
             now: cx.now,
             is_idle: !active.has_startable() && workers.count(id) == 0,
             is_checking: run.plan.check.is_some() && workers.of_run(id).any(|(_, worker)| worker.is_verifying()),
-            must_wait,
         };
         let key = |task: usize| run.worktree(task).unwrap_or_default();
         match queue.poll(run, situation) {
@@ -89,6 +81,7 @@ fn drive(cx: &mut Context, runs: &mut Runs, workers: &Workers, (id, queue): (Run
             Some(Operation::Collect(task)) => cx.emit(Effect::Collect { run: id, task, key: key(task) }),
             Some(Operation::Merge(task)) => cx.emit(Effect::Merge { run: id, task, key: key(task) }),
             Some(Operation::Rebase(task)) => cx.emit(Effect::Rebase { run: id, task, key: key(task) }),
+            Some(Operation::Unlock) => cx.emit(Effect::Unlock { run: id }),
             Some(Operation::Try { tasks, also }) => {
                 let command = |task| run.check_command(task).unwrap_or_default().into();
                 let changes =

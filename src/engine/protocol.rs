@@ -340,13 +340,18 @@ pub enum Effect {
         key: String,
         command: String,
     },
-    /// Merge the changes aside, then run `also` and their commands. Answered by [`Event::Tried`].
+    /// Take the repository's lock on trials, merge the changes aside, then run `also` and their commands. Answered by
+    /// [`Event::Tried`].
     Try {
         run: RunHandle,
         changes: Vec<TrialChange>,
         also: Vec<String>,
     },
     StopTrial {
+        run: RunHandle,
+    },
+    /// Give up the lock that [`Effect::Try`] took.
+    Unlock {
         run: RunHandle,
     },
     /// Move a task's change onto the user's files as they are now. Answered by [`Event::Rebased`].

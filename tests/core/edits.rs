@@ -133,7 +133,7 @@ fn crashed_run() -> Run {
     crate::runs::unattended(include_bytes!("samples/branches-v1.jsonl"))
 }
 
-const IDLE: Situation = Situation { now: 0, is_idle: true, is_checking: false, must_wait: false };
+const IDLE: Situation = Situation { now: 0, is_idle: true, is_checking: false };
 
 fn patch() -> Edits {
     Edits { files: vec!["a".into()], patch: Some("a.patch".into()), ..Edits::default() }

@@ -91,6 +91,26 @@ describe.each(hosts)('checked edits on DSH $version', (host) => {
     expect(states.join()).toBe(`undone,not_applied,${'undone,'.repeat(5)}applied,conflict`)
   })
 
+  test("takes turns with another process, so that each is checked with the other's edits", async () => {
+    const answering = new Set()
+    const edits = turns({ left: ['touch left.js'], right: ['touch right.js'] })
+    const worker = async (request) => {
+      if (request.step > 0) await until(() => answering.add(itemOf(request)).size === 2, 60_000)
+      return edits(request)
+    }
+    const sideOf = (request) => (JSON.stringify(request).includes('The second') ? 'right' : 'left')
+    const job = (request) => batch([], { items_file: `${sideOf(request)}.txt`, check: 'sh check.sh && sleep 0.7' })
+    const dsh = await headless(host, {
+      files: { 'check.sh': CHECK, 'a.js': '', 'left.txt': 'left', 'right.txt': 'right' },
+      script: lead([job], worker),
+    })
+    commitWorkspace(dsh)
+    const first = dsh.run()
+    await until(() => workerLog(dsh.model).length > 0, 60_000)
+    await Promise.all([first, dsh.run('The second')])
+    expect(status(dsh)).toMatch(/^\?\? (left|right)\.js\n$/)
+  })
+
   test('checks each item alone, and refuses a check that is denied or could judge nothing', async () => {
     const items = ["it's $(touch pwned).txt", 'plain.txt']
     const dsh = await headless(host, {

@@ -16,6 +16,7 @@ pub struct Files {
     pub culprits: BTreeMap<usize, u32>,
     pub landed: Vec<usize>,
     pub trials: usize,
+    pub is_locked: bool,
     pub redos: BTreeMap<usize, u32>,
     /// How many had landed when each task was last rebased.
     bases: BTreeMap<usize, usize>,
@@ -66,6 +67,7 @@ impl World {
                         conflicts => clashes.push((change.task, conflicts)),
                     }
                 }
+                files.is_locked = true;
                 files.trials += usize::from(!merged.is_empty());
                 let result = match merged.iter().any(|task| files.is_broken(task)) {
                     true => CheckResult::Failed { command: changes[0].command.clone(), report: "It failed.".into() },
@@ -79,6 +81,7 @@ impl World {
                 *files.redos.entry(task).or_default() += 1;
                 (20, Event::Rebased { run, task, rebased: Some(Rebased { conflicts, diff: String::new() }) })
             }
+            Effect::Unlock { .. } => return files.is_locked = false,
             _ => return,
         };
         self.after(delay, Step::Tell(event));

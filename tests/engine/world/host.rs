@@ -65,6 +65,7 @@ impl World {
                 | Effect::Verify { .. }
                 | Effect::Try { .. }
                 | Effect::StopTrial { .. }
+                | Effect::Unlock { .. }
                 | Effect::Rebase { .. } => self.edit(effect),
                 Effect::Return { .. } | Effect::Ask { .. } | Effect::Wake { .. } | Effect::Busy { .. } => {
                     self.team_effects.push(effect)

@@ -221,6 +221,7 @@ impl World {
         self.tickets.values().filter(|it| it.is_accepted && !it.is_command).for_each(|_| self.provider.release());
         (self.agenda, self.agents, self.starting, self.tickets, self.open_runs, self.timer, self.line) =
             Default::default();
+        self.files.is_locked = false;
         self.sessions.retain(|_, session| !session.prompts.is_empty() || self.rng.bool());
     }
 
@@ -269,6 +270,7 @@ impl World {
         self.run_until(self.now + 7 * 24 * 3_600_000);
         let run = self.run();
         assert!(self.engine.is_idle() || run.team.is_some(), "the engine kept something of a closed run");
+        assert!(!self.files.is_locked, "a closed run kept the lock on trials");
         run
     }
 
