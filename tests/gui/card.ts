@@ -12,8 +12,9 @@ export function cardTests(gui: Gui) {
     page.on('request', (request) => request.url().includes('pixel') && images.push(request.url()))
     await soon(card.states).toBe('running running running')
     await soon(card.text).toContain('Asking the model')
-    workers.reply('alpha', call('bash', { command: 'sleep 1', description: 'Wait' }))
-    await soon(() => card.row(0).innerText()).toContain('bash sleep 1')
+    workers.reply('alpha', call('bash', { command: 'until rm go; do sleep 0.1; done', description: 'Wait' }))
+    await soon(() => card.row(0).innerText()).toContain('bash until rm go')
+    gui.dsh.write({ go: '' })
 
     workers.reply('gamma', GIVING_UP)
     await soon(() => card.row(2).innerText()).toContain('The scripted worker said no')
@@ -21,16 +22,16 @@ export function cardTests(gui: Gui) {
     const text = `# Title\n\n${MARKUP}\n\n![x](${pixel})\n\n\`\`\`rust\nvec![1]\n\`\`\`\n\n${'word '.repeat(200)}THE END`
     workers.reply(MARKUP, { text, usage: { input: 250, cached: 750, output: 10 } })
     await soon(card.states).toBe('running completed failed')
-    expect(await card.text()).toMatch(
+    await soon(card.text).toMatch(
       /Running.*1 of 3 completed.*Remaining\s+≈ \d+s\s+Tokens\s+[\d.]+K\s+Cache hits\s+\d+%/s,
     )
-    expect(await card.row(1).innerText()).toMatch(new RegExp(`\\ds\\s+1K tok.*${gui.dsh.host.defaultModel}`, 's'))
+    await soon(() => card.row(1).innerText()).toMatch(new RegExp(`\\ds\\s+1K tok.*${gui.dsh.host.defaultModel}`, 's'))
 
     await card.expand(1)
     await card.root.getByRole('heading', { name: 'Title' }).waitFor()
-    expect(await card.row(1).innerText()).toMatch(/vec!\[1\].*THE END/s)
-    expect(await card.row(1).locator('.swarm-item').innerText()).toBe(MARKUP)
-    expect(await card.root.locator('img, b:text-is("bold")').count()).toBe(0)
+    await soon(() => card.row(1).innerText()).toMatch(/vec!\[1\].*THE END/s)
+    await soon(() => card.row(1).locator('.swarm-item').innerText()).toBe(MARKUP)
+    await soon(() => card.root.locator('img, b:text-is("bold")').count()).toBe(0)
     expect([images, await page.evaluate('window.ran')]).toEqual([[], undefined])
 
     await card.root.getByRole('searchbox').fill('ALPH')
@@ -44,12 +45,12 @@ export function cardTests(gui: Gui) {
     await session.turnEnd()
     await page.getByRole('tab', { name: 'Chat' }).click()
     await soon(card.status).toBe('incomplete')
-    expect(await card.root.isVisible()).toBe(true)
-    expect(await card.states()).toBe('failed')
+    await soon(() => card.root.isVisible()).toBe(true)
+    await soon(card.states).toBe('failed')
     await card.press('Failed 1')
 
     await card.press('Timeline')
-    expect(await card.root.getByRole('img', { name: /^worked \d+s, waited \d+s$/ }).count()).toBe(3)
+    await soon(() => card.root.getByRole('img', { name: /^worked \d+s, waited \d+s$/ }).count()).toBe(3)
     await card.press('Open session')
     await page.getByRole('heading', { name: 'Title' }).and(page.locator(':not(.swarm *)')).waitFor()
   })
@@ -62,8 +63,8 @@ export function cardTests(gui: Gui) {
     await soon(card.text).toMatch(/The provider asked for a wait of \d+s/)
     await soon(card.states).toMatch(/waiting.* queued/)
     await soon(card.text).toContain('Waiting for the provider')
-    expect(await card.root.locator('.swarm-row').count()).toBeLessThan(20)
-    expect(await card.root.getByRole('progressbar').getAttribute('aria-valuetext')).toContain('Queued 997')
+    await soon(() => card.root.locator('.swarm-row').count()).toBeLessThan(20)
+    await soon(() => card.root.getByRole('progressbar').getAttribute('aria-valuetext')).toContain('Queued 997')
 
     await card.row(0).locator('.swarm-line').press('End')
     await soon(() => page.locator(':focus').innerText()).toContain('item-999')
@@ -86,7 +87,7 @@ export function cardTests(gui: Gui) {
       [...root.querySelectorAll('button, input, a, dd, p')].filter(
         (part) => part.getBoundingClientRect().right > Math.min(390, root.getBoundingClientRect().right),
       ).length
-    expect(await card.root.evaluate(sticksOut)).toBe(0)
+    await soon(() => card.root.evaluate(sticksOut)).toBe(0)
     const spoken = await card.root.ariaSnapshot()
     expect(spoken).toMatch(/status: 运行中.*progressbar.*重试 b/s)
     expect(spoken).not.toMatch(/- (button|link|searchbox)( \[|:|$)/m)

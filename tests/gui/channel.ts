@@ -88,7 +88,7 @@ export function channelTests(gui: Gui) {
     const everywhere = (states: string) => Promise.all(all.map(({ card }) => soon(card.states).toBe(states)))
     const streams = () => Promise.all(all.map(({ page }) => openStreams(page)))
     await everywhere('running running running')
-    expect(await streams()).toEqual([1, 0, 0, 0])
+    await soon(streams).toEqual([1, 0, 0, 0])
     await all[3].card.press('Abort c')
     await everywhere('running running aborted')
 
@@ -106,18 +106,19 @@ export function channelTests(gui: Gui) {
 
     all.push(await gui.show(session))
     await everywhere('completed running aborted')
-    expect(await streams()).toEqual([0, 0, 0, 0, 0])
+    await soon(streams).toEqual([0, 0, 0, 0, 0])
     await all[2].page.getByRole('button', { name: /^Stop/ }).click()
     await everywhere('completed aborted aborted')
   })
 
   test('a window that really loses the focus and gets it back catches up, and keeps its focused element', async () => {
     const { page, card, session } = await gui.watch(['a', 'b'])
-    await page.route(/swarm-stamp/, (route) => route.abort())
     await soon(card.states).toBe('running running')
+    await page.route(/swarm-stamp/, (route) => route.abort())
     await card.press('Cancel the run')
     await soon(card.focus).toBe('A test')
     await session.turnEnd()
+    await soon(card.status).toBe('cancelled')
     await soon(() => openStreams(page)).toBe(0)
 
     // Playwright makes every page believe that it has the focus.
@@ -132,7 +133,7 @@ export function channelTests(gui: Gui) {
     expect(await card.status()).toBe('cancelled')
     await page.bringToFront()
     await soon(card.status).toBe('completed')
-    expect(await card.focus()).toBe('A test')
+    await soon(card.focus).toBe('A test')
   })
 
   test('a reader that stalls holds up nobody, has nothing queued for it, and then misses nothing', async () => {
@@ -163,10 +164,11 @@ export function channelTests(gui: Gui) {
     await session.prompt()
     const { page } = await gui.show(session)
     await page.getByText('Nothing to do.').first().waitFor()
-    const loaded = await page.evaluate(() => performance.getEntriesByType('resource').map(({ name }) => name))
-    expect(new Set(loaded.flatMap((url) => url.match(/\/swarm-(?!language)[^?]*/) ?? []))).toEqual(
-      new Set(['/swarm-manifest', '/swarm-list']),
-    )
+    const ours = async () => {
+      const loaded = await page.evaluate(() => performance.getEntriesByType('resource').map(({ name }) => name))
+      return new Set(loaded.flatMap((url) => url.match(/\/swarm-(?!language)[^?]*/) ?? []))
+    }
+    await soon(ours).toEqual(new Set(['/swarm-manifest', '/swarm-list']))
     expect(await streamsOf(page)).toEqual([])
   })
 }

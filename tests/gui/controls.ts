@@ -1,19 +1,15 @@
 import { expect, test } from 'vitest'
 import { resumeLastRun } from '../e2e/support.ts'
-import { leadLog, promptsOf, workerLog } from '../rig/index.ts'
+import { promptsOf, workerLog } from '../rig/index.ts'
 import { Card, GIVING_UP, type Gui, openStreams, soon } from './gui.ts'
 
 export function controlTests(gui: Gui) {
   const { model } = gui.dsh
-  /** What a lead has been told, beside its first prompt and its tool results. */
-  const told = (lead: string) =>
-    promptsOf(leadLog(model).findLast((entry) => entry.request.agentId === lead)!.request).filter((text) =>
-      text.includes('<agent_swarm_result>'),
-    )
 
   test('stops, retries, pauses and downloads; late work reaches the lead once', async () => {
     const { page, card, workers, session } = await gui.watch(['a', 'b', 'c', 'd'])
     await soon(card.states).toBe('running running running running')
+    await soon(() => workers.asked.size).toBe(4)
     await card.press('Abort a')
     workers.reply('b', GIVING_UP)
     workers.reply('c', GIVING_UP)
@@ -40,7 +36,8 @@ export function controlTests(gui: Gui) {
     await session.turnEnd()
     await soon(card.states).toBe('aborted completed completed completed')
     await session.prompt('Anything else?')
-    expect(told(session.id)).toEqual([expect.stringContaining('Done c')])
+    const told = promptsOf(gui.lastRequest(session)).filter((text) => text.includes('<agent_swarm_result>'))
+    expect(told).toEqual([expect.stringContaining('Done c')])
 
     await card.press('Download the results')
     const { name, text } = await card.download('JSON Lines')
@@ -84,6 +81,6 @@ export function controlTests(gui: Gui) {
     await soon(new Card(page, 0).text).toContain('continued below')
     workers.reply('b')
     await soon(card.status).toBe('completed')
-    expect(await new Card(page, 0).status()).toBe('completed')
+    await soon(new Card(page, 0).status).toBe('completed')
   })
 }

@@ -46,7 +46,7 @@ export function flowTests(gui: Gui) {
     held.resolve(call('swarm_send_to', { to: 'bob', content: 'Psst' }))
     await soon(flow.routes).toBe('parent peer parent parent group group human')
     await soon(() => openStreams(page)).toBe(0)
-    expect(await flow.marks()).toMatch(/checkpoint.*chat_started/)
+    await soon(flow.marks).toMatch(/checkpoint.*chat_started/)
     const line = (route: string) =>
       flow.root
         .locator(`[data-route=${route}] .swarm-arrow`)
@@ -56,6 +56,7 @@ export function flowTests(gui: Gui) {
     const left = async (part) => Math.round((await part.boundingBox()).x)
     expect(await left(flow.message('Psst'))).toBe(await left(flow.root.getByRole('button', { name: /^ann/ })))
 
+    await page.locator('[data-composer-seat]').getByText('Ship it?').first().waitFor()
     await flow.message('Ship it?').click()
     await soon(() => page.locator('[data-composer-seat] :focus').count()).toBe(1)
     await (await dsh.nextQuestion()).answer([{ id: 'swarm', selected: ['Yes'] }])
@@ -68,7 +69,7 @@ export function flowTests(gui: Gui) {
     await flow.press('Copy ID')
     await soon(() => page.evaluate('navigator.clipboard.readText()')).toMatch(/^msg-[34]$/)
     for (const key of ['ArrowUp', 'Escape']) await flow.root.getByRole('searchbox').press(key)
-    expect(await flow.panel()).toContain('THE END')
+    await soon(flow.panel).toContain('THE END')
     await flow.message('Begin').click()
     await page.keyboard.press('ArrowDown')
     await soon(flow.panel).toMatch(/Peer ↔ peer.*Psst/s)
@@ -98,7 +99,8 @@ export function flowTests(gui: Gui) {
 
     await tell(call('swarm_terminate'), send('nobody', 'Hello'))
     await soon(flow.text).toContain('This team was terminated')
-    expect([await flow.roles(), heavy.length]).toEqual(['completed completed', 1])
+    await soon(flow.roles).toBe('completed completed')
+    expect(heavy).toHaveLength(1)
     await page.getByRole('tab', { name: 'Chat' }).click()
     const lines = () => page.locator('.swarm-call').allTextContents()
     await soon(lines).toEqual(
@@ -144,7 +146,7 @@ export function flowTests(gui: Gui) {
     expect(await streamsOf(page)).toEqual([])
     const follows = flow.root.getByRole('checkbox', { name: 'Auto-scroll' })
     await soon(() => flow.root.locator('.swarm-lanes').evaluate((it) => it.scrollTop)).toBeGreaterThan(0)
-    expect(await follows.isChecked()).toBe(true)
+    await soon(() => follows.isChecked()).toBe(true)
     await flow.root.locator('.swarm-lanes').evaluate((it) => it.scrollTo({ top: 0 }))
     await soon(() => follows.isChecked()).toBe(false)
     await flow.press('A test')
@@ -156,7 +158,7 @@ export function flowTests(gui: Gui) {
 
     const again = await openFlow((await gui.show(session)).page)
     await soon(again.marks).toContain('resume')
-    expect(await again.text()).toMatch(/Idle.*Live/s)
+    await soon(again.text).toMatch(/Idle.*Live/s)
   })
 
   test('says why the tab cannot be shown', async () => {

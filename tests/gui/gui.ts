@@ -5,7 +5,7 @@ import { expect, onTestFinished } from 'vitest'
 import { batch, itemOf } from '../e2e/support.ts'
 import type { Reply, Script } from '../model/types.ts'
 import type { Host } from '../rig/hosts.ts'
-import { lead } from '../rig/scripts.ts'
+import { lead, leadLog } from '../rig/scripts.ts'
 import type { Session } from '../rig/session.ts'
 import { Web } from '../rig/web.ts'
 import { launch, newContext, openSession } from './browser.ts'
@@ -21,8 +21,12 @@ export const GIVING_UP = 'TASK FAILED: The scripted worker said no'
 export class Workers {
   #replies = new Map<string, PromiseWithResolvers<Reply>>()
 
+  /** The items whose requests have reached the model. A row is running before that. */
+  readonly asked = new Set<string>()
+
   readonly script: Script = async (request) => {
     const item = itemOf(request)!
+    this.asked.add(item)
     const reply = await this.#of(item).promise
     this.#replies.delete(item)
     return reply
@@ -122,6 +126,11 @@ export class Gui {
   async watch(...args: Parameters<Gui['start']>) {
     const started = await this.start(...args)
     return { ...started, ...(await this.show(started.session)) }
+  }
+
+  /** The latest request of this session's lead. The lead of an earlier test may still be woken. */
+  lastRequest({ id }: Session) {
+    return leadLog(this.dsh.model).findLast(({ request }) => request.agentId === id)!.request
   }
 
   /** Saves a picture of the page, if `SWARM_SCREENSHOTS` names a folder. */

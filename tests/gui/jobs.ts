@@ -38,14 +38,14 @@ export function jobTests(gui: Gui) {
     held.resolve()
     await soon(card.status).toBe('completed')
     await card.root.locator('.swarm-synthesis').getByRole('heading', { name: 'Verdict' }).waitFor()
-    expect(await card.root.locator('.swarm-columns span').allInnerTexts()).toEqual(['Item', 'score', 'why'])
-    expect(await card.root.locator('.swarm-cell').allInnerTexts()).toEqual([
+    await soon(() => card.root.locator('.swarm-columns span').allInnerTexts()).toEqual(['Item', 'score', 'why'])
+    await soon(() => card.root.locator('.swarm-cell').allInnerTexts()).toEqual([
       '1',
       'Seen twice',
       '2',
       expect.stringMatching(/^long long/),
     ])
-    expect(await card.row(1).innerText()).toContain('T2 | long')
+    await soon(() => card.row(1).innerText()).toContain('T2 | long')
     await card.press('Table')
     await soon(() => card.row(0).innerText()).toContain('why: Seen twice · score: 1')
 
@@ -66,8 +66,8 @@ export function jobTests(gui: Gui) {
     }
     const { card } = await watch(batch(['a', 'b', 'c']), (request) => scripts[itemOf(request)!](request))
     await soon(card.status).toBe('incomplete')
-    expect(await card.text()).toMatch(/Possibly written by several workers\s+both\.txt \(2\)/)
-    expect(await card.row(2).innerText()).toContain('own.txt')
+    await soon(card.text).toMatch(/Possibly written by several workers\s+both\.txt \(2\)/)
+    await soon(() => card.row(2).innerText()).toContain('own.txt')
     await card.press('Show')
     await soon(card.states).toBe('completed completed')
   })

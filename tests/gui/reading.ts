@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest'
+import { test } from 'vitest'
 import { batch, itemOf } from '../e2e/support.ts'
 import { lead, taskOf } from '../rig/index.ts'
 import { newContext, openSession } from './browser.ts'
@@ -41,9 +41,9 @@ export function readingTests(gui: Gui) {
     await card.press('score')
     await card.press('score ↑')
     await soon(() => card.root.locator('.swarm-item').first().innerText()).toBe('item-17')
-    expect((await card.root.locator('.swarm-list').boundingBox())!.height).toBeGreaterThan(550)
+    await soon(async () => (await card.root.locator('.swarm-list').boundingBox())?.height).toBeGreaterThan(550)
     const cut = (headers: HTMLElement[]) => headers.filter((it) => it.scrollWidth > it.clientWidth).length
-    expect(await card.root.locator('.swarm-columns button').evaluateAll(cut)).toBe(0)
+    await soon(() => card.root.locator('.swarm-columns button').evaluateAll(cut)).toBe(0)
     await gui.shoot(page, 'full')
     await card.press('Close')
     await soon(card.focus).toBe('Full size')
@@ -63,7 +63,7 @@ export function readingTests(gui: Gui) {
     await page.getByRole('navigation').getByRole('button', { name: 'Scripted session' }).first().click()
     await soon(() => card.root.getByRole('searchbox').inputValue()).toBe('done')
     await card.row(13).locator('.swarm-expansion').waitFor()
-    expect(await card.row(0).count()).toBe(0)
+    await soon(() => card.row(0).count()).toBe(0)
 
     const { sessionId } = await dsh.api.session('fork', { sessionId: session.id })
     const branch = new Card(await openSession(gui.context, dsh.url, sessionId))

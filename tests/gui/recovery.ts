@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { itemOf } from '../e2e/support.ts'
-import { isLead, leadLog, promptsOf } from '../rig/index.ts'
+import { isLead, promptsOf } from '../rig/index.ts'
 import { type Gui, soon, streamsOf } from './gui.ts'
 
 export function recoveryTests(gui: Gui) {
@@ -40,8 +40,8 @@ export function recoveryTests(gui: Gui) {
     dsh.model.script = (request) => (isLead(request) ? 'Noted.' : `Again ${itemOf(request)}`)
     await card.press('Resume')
     await soon(card.status).toBe('completed')
-    expect(await card.text()).toMatch(/Done a.*Again b/s)
-    const heard = () => leadLog(dsh.model).findLast(({ request }) => request.agentId === session.id)!.request.messages
+    await soon(card.text).toMatch(/Done a.*Again b/s)
+    const heard = () => gui.lastRequest(session).messages
     await soon(() => heard().filter(({ text }) => text.includes('Again b')).length).toBe(1)
   })
 
@@ -58,7 +58,7 @@ export function recoveryTests(gui: Gui) {
     await soon(card.text).toMatch(/Paused.*shut down during the run/s)
     await soon(card.text).not.toContain('DSH did not answer')
 
-    const told = () => promptsOf(leadLog(dsh.model).at(-1)!.request).filter((text) => text.includes('resume_run'))
+    const told = () => promptsOf(gui.lastRequest(session)).filter((text) => text.includes('resume_run'))
     await session.prompt('How is it going?')
     expect(told()).toEqual([expect.stringContaining((await card.root.getAttribute('data-run'))!)])
   })

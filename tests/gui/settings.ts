@@ -65,13 +65,13 @@ export function settingsTests(gui: Gui) {
 
     await form.getByLabel('Token budget').fill('50k')
     await save()
-    expect(await form.getByLabel('Token budget').inputValue()).toBe('50000')
+    await soon(() => form.getByLabel('Token budget').inputValue()).toBe('50000')
     // The patch file sets the last two.
     for (const label of ['Token budget', 'Ask first above', 'Agents per run']) await form.getByLabel(label).fill('')
     await save()
-    expect(await form.getByLabel('Token budget').inputValue()).toBe('')
-    expect(await form.getByLabel('Ask first above').inputValue()).toBe('128')
-    expect(await form.getByLabel('Agents per run').inputValue()).toBe('')
+    await soon(() => form.getByLabel('Token budget').inputValue()).toBe('')
+    await soon(() => form.getByLabel('Ask first above').inputValue()).toBe('128')
+    await soon(() => form.getByLabel('Agents per run').inputValue()).toBe('')
 
     await form.getByLabel('Tool name').fill('agent_swarm')
     await addMapping('reviewer ')

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { answer, batch, itemOf } from '../e2e/support.ts'
 import type { Script } from '../model/types.ts'
-import { lead, leadLog, never, promptsOf } from '../rig/index.ts'
+import { lead, never, promptsOf } from '../rig/index.ts'
 import { GIVING_UP, type Gui, soon } from './gui.ts'
 
 export function stopTests(gui: Gui) {
@@ -22,23 +22,23 @@ export function stopTests(gui: Gui) {
       request.model === otherModel ? answer(request) : { status: 402, message: 'Insufficient Balance' },
     )
     await soon(card.text).toMatch(/Paused.*Insufficient Balance.*Top up or switch model, then Resume.*run: 3/s)
-    expect(await card.states()).toBe('queued queued queued')
+    await soon(card.states).toBe('queued queued queued')
     await gui.shoot(page, 'account')
     await session.turnEnd()
 
     const [other, stale] = [await gui.show(session), await gui.show(session)]
-    await stale.page.route(/swarm-stamp/, (route) => route.abort())
     for (const { card } of [other, stale]) await soon(card.status).toBe('paused')
+    await stale.page.route(/swarm-stamp/, (route) => route.abort())
     await card.root.getByRole('combobox', { name: 'Model' }).selectOption(`${provider}/${otherModel}`)
     await card.press('Resume')
-    await soon(other.card.status).toBe('completed')
-    expect(await card.focus()).toBe('A test')
+    for (const window of [other.card, card]) await soon(window.status).toBe('completed')
+    await soon(card.focus).toBe('A test')
     await session.turnEnd()
 
     await stale.card.press('Resume')
     await soon(stale.card.status).toBe('completed')
     await session.prompt('Anything else?')
-    const heard = promptsOf(leadLog(dsh.model).at(-1)!.request)
+    const heard = promptsOf(gui.lastRequest(session))
     expect(heard.filter((text) => text.includes('from its card'))).toHaveLength(1)
   })
 
@@ -61,7 +61,7 @@ export function stopTests(gui: Gui) {
     await card.root.getByLabel('Token budget for Resume').fill('')
     await card.press('Resume')
     await soon(card.status).toBe('completed')
-    expect(await card.text()).not.toContain('Since Resume')
+    await soon(card.text).not.toContain('Since Resume')
   })
 
   test('a sample shows its cost and what the rest will take, and Resume runs the rest for each element', async () => {
@@ -89,7 +89,7 @@ export function stopTests(gui: Gui) {
     await soon(card.text).toMatch(/will be written to out.csv.*Synthesis/s)
     await card.press('Cancel the run')
     await soon(card.text).toMatch(/The run was stopped.*The results are in out.csv/s)
-    expect(await card.focus()).toBe('A test')
+    await soon(card.focus).toBe('A test')
     await session.turnEnd()
     const file = (name: string) => readFileSync(join(dsh.workspace, name), 'utf8')
     expect(await card.download('Download')).toEqual({ name: 'out.csv', text: file('out.csv') })

@@ -5,7 +5,8 @@ import type { Page } from 'playwright-core'
 import { expect, test } from 'vitest'
 import { batch, itemOf } from '../e2e/support.ts'
 import type { Reply, Request } from '../model/types.ts'
-import { call, lead, leadLog, leadSaw, never, promptsOf, roleOf, taskOf, together } from '../rig/scripts.ts'
+import { call, lead, never, promptsOf, roleOf, taskOf, together, toolResultsOf } from '../rig/scripts.ts'
+import type { Session } from '../rig/session.ts'
 import { newContext } from './browser.ts'
 import { FAILURE, type Gui, soon } from './gui.ts'
 import { openFlow, send, spawn, team } from './team.ts'
@@ -20,7 +21,8 @@ const focused = (page: Page) => () => page.evaluate(() => document.activeElement
 
 export function talkTests(gui: Gui) {
   const { dsh } = gui
-  const lastResult = () => JSON.parse(leadSaw(dsh.model).at(-1) ?? '{}')
+  const lastSeen = (session: Session) => toolResultsOf(gui.lastRequest(session)).at(-1)
+  const lastResult = (session: Session) => JSON.parse(lastSeen(session) ?? '{}')
 
   test('what the user writes to a role, in the tab or in its session, is a message of the team', async () => {
     const report = Promise.withResolvers<Reply>()
@@ -34,6 +36,7 @@ export function talkTests(gui: Gui) {
     const { page } = await gui.show(session)
     const flow = await openFlow(page)
     await soon(flow.text).toContain('Asking the model')
+    await soon(() => requests.length).toBe(1)
     const own = (await gui.show(session)).page
     await (await openFlow(own)).press(/^ann/)
     await own.locator('.swarm-team').waitFor({ state: 'detached' })
@@ -45,24 +48,24 @@ export function talkTests(gui: Gui) {
     ])
     report.resolve('The report')
     await session.turnEnd()
-    expect(lastResult().reply).toBe('The report')
+    expect(lastResult(session).reply).toBe('The report')
     await soon(flow.lines).toContain('ann → HumanSure: Meanwhile')
     await soon(flow.roles).toBe('idle')
 
-    const leadRequests = leadLog(dsh.model).length
+    const leadRequest = gui.lastRequest(session)
     await type(own, 'At rest')
     await soon(flow.lines).toContain('ann → HumanSure: At rest')
     expect(requests).toHaveLength(3)
     expect([roleOf(requests[2]), requests[2].agentId]).toEqual(['ann', requests[0].agentId])
     expect(requests[2].tools).toContain('swarm_send_to')
-    expect(leadLog(dsh.model)).toHaveLength(leadRequests)
+    expect(gui.lastRequest(session)).toBe(leadRequest)
 
     await tell(send('ann', 'Hang'))
     await soon(() => requests.length).toBe(4)
     await type(own, 'Do this instead')
     await soon(flow.text).toContain('1 queued')
     await pressStop(own)
-    await soon(() => lastResult().message).toContain('interrupted')
+    await soon(() => lastResult(session).message).toContain('interrupted')
     await soon(async () => (await flow.lines()).slice(-2)).toEqual([
       'ann was interrupted ',
       'ann → HumanSure: Do this instead',
@@ -78,7 +81,7 @@ export function talkTests(gui: Gui) {
     await soon(flow.text).toContain('1 queued')
     await flow.press('Stop ann')
     await soon(flow.lines).toContain('ann → HumanSure: 2**10 vec![1] [a]: b')
-    expect(await focused(page)()).toBe('Stop ann')
+    await soon(focused(page)).toBe('Stop ann')
     await flow.root.getByLabel('Your message to ann').press('Escape')
     await soon(focused(page)).toBe('Message ann')
 
@@ -86,7 +89,7 @@ export function talkTests(gui: Gui) {
     await gui.context.grantPermissions(['clipboard-read', 'clipboard-write'])
     await flow.press('Copy the text')
     await soon(() => page.evaluate('navigator.clipboard.readText()')).toBe('Sure: 2**10 vec![1] [a]: b')
-    expect(await flow.panel()).toContain('Sure: 2**10 vec![1] [a]: b')
+    await soon(flow.panel).toContain('Sure: 2**10 vec![1] [a]: b')
     await flow.press('Close')
     await soon(focused(page)).toBe('Messages')
     const [download] = await Promise.all([page.waitForEvent('download'), flow.press('Export as Markdown')])
@@ -114,8 +117,8 @@ export function talkTests(gui: Gui) {
       Object.values(held)[index].resolve(reply)
     }
     await session.turnEnd()
-    expect(leadSaw(dsh.model).at(-1)).toMatch(/The answer.*Answer, steered: true/s)
-    expect(leadSaw(dsh.model).at(-1)).not.toContain('noted')
+    expect(lastSeen(session)).toMatch(/The answer.*Answer, steered: true/s)
+    expect(lastSeen(session)).not.toContain('noted')
   })
 
   test('a paused team, a failed speaker and a manual chat are explained in the language of the page', async () => {
@@ -129,11 +132,12 @@ export function talkTests(gui: Gui) {
     await soon(() => page.locator('.swarm-call[data-failed=true]').textContent()).toContain('See Conversation Flow')
     const english = await openFlow(page)
     await soon(english.text).toMatch(/Insufficient Balance.*Paused. Top up or switch model, then Resume/s)
-    expect(await english.text()).not.toMatch(/swarm_send_to|Working/)
+    await soon(english.text).not.toMatch(/swarm_send_to|Working/)
     await english.root.getByLabel('Model').selectOption(`${dsh.host.provider}/${dsh.host.otherModel}`)
     await english.press('Resume')
     await soon(english.lines).toContain('ann → OrchestratorPaid for')
-    expect([await focused(page)(), await english.text()]).toEqual(['Messages', expect.not.stringContaining('Top up')])
+    await soon(focused(page)).toBe('Messages')
+    await soon(english.text).not.toContain('Top up')
     await session.turnEnd()
     await page.close()
 
@@ -156,7 +160,7 @@ export function talkTests(gui: Gui) {
     await soon(flow.lines).toContainEqual(expect.stringMatching(/^bob 失败.*said no/))
     await choose({ selected: ['结束群聊'] })
     await session.turnEnd()
-    expect(lastResult()).toMatchObject({ endReason: 'user', userWrote: ['Keep it short'] })
+    expect(lastResult(session)).toMatchObject({ endReason: 'user', userWrote: ['Keep it short'] })
     await soon(flow.lines).toContainEqual(expect.stringContaining('由你结束'))
   })
 
@@ -203,11 +207,11 @@ export function talkTests(gui: Gui) {
     await dsh.restart()
     const after = await openFlow((await gui.show(session)).page)
     await soon(after.lines).toContain('Orchestrator → HumanCancelledWhich?')
-    expect(await after.text()).not.toContain('Needs an answer')
+    await soon(after.text).not.toContain('Needs an answer')
     await after.press('Message bob')
     await after.root.getByLabel('Your message to bob').fill('Still there?')
     await after.press('Send')
     await soon(after.lines).toContain('bob → HumanRead')
-    expect(await after.lines()).toContain('Orchestrator → HumanCancelledWhich?')
+    await soon(after.lines).toContain('Orchestrator → HumanCancelledWhich?')
   })
 }
