@@ -109,7 +109,12 @@ impl Texts {
         Ok(text.in_line(&self.read(span)?)?.into())
     }
 
-    pub fn load_each(&self, texts: Vec<(usize, &Text)>, mut visit: impl FnMut(usize, &str)) -> Result<(), LostText> {
+    pub fn load_each(
+        &self,
+        texts: Vec<(usize, &Text)>,
+        is_wanted: &dyn Fn(&[u8]) -> bool,
+        visit: &mut dyn FnMut(usize, &str),
+    ) -> Result<(), LostText> {
         let mut long = Vec::new();
         for (key, text) in texts {
             match text.line.filter(|_| self.unwritten.is_empty()) {
@@ -124,7 +129,9 @@ impl Texts {
             let bytes = self.read(Span { offset, length: (end - offset) as usize })?;
             for (span, key, text) in group {
                 let line = bytes.get((span.offset - offset) as usize..(span.end() - offset) as usize);
-                visit(*key, &text.in_line(line.unwrap_or_default())?);
+                if line.is_none_or(is_wanted) {
+                    visit(*key, &text.in_line(line.unwrap_or_default())?);
+                }
             }
         }
         Ok(())

@@ -8,6 +8,7 @@ mod cursor;
 mod flow;
 mod key;
 mod meter;
+mod needle;
 mod progress;
 mod rows;
 mod search;

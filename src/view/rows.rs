@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
+use super::needle::Needle;
 use super::progress::Stretch;
 use super::{Progress, State};
 use crate::engine::Activity;
@@ -73,8 +74,8 @@ impl Progress {
     /// The tasks in one of `states` (a bit for each, or 0 for all) that have `text` in what the page holds of them, or
     /// that the host's search has `found`, in ascending order.
     pub fn matching(&self, states: u8, text: &str, found: &[u32]) -> Vec<u32> {
-        let text = text.trim().to_lowercase();
-        let has = |field: &str| field.to_lowercase().contains(text.as_str());
+        let (text, needle) = (text.trim(), Needle::new(text.trim()));
+        let has = |field: &str| needle.is_in(field);
         let mut matching = Vec::new();
         for row in rows(&self.run) {
             let is_unapplied = row.task.is_completed() && row.task.has_unapplied_edits();

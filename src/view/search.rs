@@ -1,5 +1,6 @@
 //! The text filter's search of whole items, causes and answers. It runs on the host, since a page has only their starts.
 
+use super::needle::Needle;
 use crate::journal::{LostText, Run};
 use crate::text::report::label;
 use crate::text::report::row::Row;
@@ -10,22 +11,26 @@ const STEP_BYTES: usize = 2_000_000;
 const ROW_BYTES: usize = 400;
 
 pub struct Search {
-    text: String,
+    /// The text, and then as JSON writes it once and twice: a JSON answer has escapes, and so has a journal's line.
+    spellings: Vec<Needle>,
     next: usize,
     pub found: Vec<u32>,
 }
 
 impl Search {
     pub fn new(text: &str) -> Self {
-        Self { text: text.trim().to_lowercase(), next: 0, found: Vec::new() }
+        let escaped = |text: &String| {
+            let json = serde_json::to_string(text).ok()?;
+            json.get(1..json.len() - 1).filter(|escaped| escaped != text).map(String::from)
+        };
+        let spellings = std::iter::successors(Some(text.trim().into()), escaped).take(3);
+        Self { spellings: spellings.map(|text| Needle::new(&text)).collect(), next: 0, found: Vec::new() }
     }
 
     /// Returns whether rows are left. After the last step, `found` is in order.
     pub fn step(&mut self, run: &Run) -> Result<bool, LostText> {
-        let has = |text: &str| text.to_lowercase().contains(self.text.as_str());
-        // A JSON answer is read as its values, which it writes with escapes.
-        let escaped = serde_json::to_string(&self.text).unwrap_or_default();
-        let escaped = escaped.get(1..escaped.len().saturating_sub(1)).filter(|escaped| *escaped != self.text);
+        let has_any = |spellings: usize, text: &[u8]| self.spellings.iter().take(spellings).any(|it| it.is_in(text));
+        let has = |text: &str| has_any(1, text.as_bytes());
         let (mut answers, mut taken) = (Vec::new(), 0);
         while let Some(row) = Row::at(run, self.next).filter(|_| taken < STEP_BYTES) {
             (self.next, taken) = (self.next + 1, taken + ROW_BYTES);
@@ -41,11 +46,12 @@ impl Search {
                 }
             }
         }
-        run.load_each(answers, |index, answer| {
-            if has(answer) || escaped.is_some_and(|escaped| answer.to_lowercase().contains(escaped)) {
+        let mut visit = |index, answer: &str| {
+            if has_any(2, answer.as_bytes()) {
                 self.found.push(index as u32);
             }
-        })?;
+        };
+        run.load_each(answers, &|line| has_any(3, line), &mut visit)?;
         if taken == 0 {
             self.found.sort_unstable();
             self.found.dedup();

@@ -22,9 +22,15 @@ impl Run {
         self.texts.load(text)
     }
 
-    /// Loads many texts, each with its task, in any order and with few readings of the file.
-    pub fn load_each(&self, texts: Vec<(usize, &Text)>, visit: impl FnMut(usize, &str)) -> Result<(), LostText> {
-        self.texts.load_each(texts, visit)
+    /// Loads many texts, each with its task, in any order and with few readings of the file. A long one is
+    /// left out, and its line never parsed, unless that line `is_wanted`.
+    pub fn load_each(
+        &self,
+        texts: Vec<(usize, &Text)>,
+        is_wanted: &dyn Fn(&[u8]) -> bool,
+        visit: &mut dyn FnMut(usize, &str),
+    ) -> Result<(), LostText> {
+        self.texts.load_each(texts, is_wanted, visit)
     }
 
     pub(super) fn node(&self, index: usize) -> NodeId {
