@@ -215,7 +215,7 @@ interface Events {
   'agent/created': (event: { agent: Agent }) => void
   'agent/disposed': (event: { agent: Agent }) => void
   'agent/inbox/inserted': (event: { agent: Agent; message: Message }) => void
-  'agent/pre-step': Around<{ agent: Agent; messages: Message[]; step: number }, StepDecision>
+  'agent/pre-step': Around<{ agent: Agent; messages: Message[]; step: number; signal: AbortSignal }, StepDecision>
   'agent/request': Around<unknown, Model>
   'agent/request-error': Around<{ agent: Agent }, { kind: 'retry' } | undefined>
   'agent/turn-stopping': (event: { agent: Agent; signal: AbortSignal }) => Promise<void>

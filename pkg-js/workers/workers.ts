@@ -92,6 +92,11 @@ export class Workers {
         if (isShell(call.name)) this.#prepareCommand(call)
         return next()
       }),
+      ctx.on('agent/pre-step', ({ agent, step, signal }, next) => {
+        const worker = this.#byAgent.get(agent.id)
+        if (worker && step === 1) this.#watchForStop(worker, signal)
+        return next()
+      }),
       ctx.on('subagent/end', ({ id, stopReason }) => this.#byAgent.get(id)?.ended.resolve({ stopReason })),
       ctx.on('session/event', (session, event) => {
         const worker = this.#byAgent.get(session.id)
@@ -162,10 +167,15 @@ export class Workers {
     if (type === 'turn/end') worker.failure = data.reason.error && cleanFailure(data.reason.error)
     if (!this.#isCurrent(worker)) return
     if (type === 'user/message') this.#core().send({ workerHeard: { worker: id } })
-    // Stop in its own session. With a message waiting, DSH would keep it open for ever.
-    if (type === 'turn/end' && data.reason.reason?.kind === 'user') {
-      this.#core().send({ controlled: { run: worker.start.run, control: { stopTask: worker.start.task } } })
-    }
+  }
+
+  /** Stop in its own session. With a message waiting, DSH would keep it open for ever. 0.1 may log no end of that turn. */
+  #watchForStop(worker: Worker, turn: AbortSignal) {
+    const { run, task } = worker.start
+    const stop = () =>
+      this.#isCurrent(worker) && this.#core().send({ controlled: { run, control: { stopTask: task } } })
+    // DSH is still in the middle of cancelling it.
+    turn.addEventListener('abort', () => turn.reason?.kind === 'user' && queueMicrotask(stop))
   }
 
   #observeTools(agent: string, { type, data }: SessionEvent) {

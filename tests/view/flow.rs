@@ -90,3 +90,31 @@ fn what_the_lead_is_told_of_a_failure_or_a_pause_is_a_mark() {
     let shown: Vec<_> = flow.events().iter().map(|event| event.mark.map(|mark| mark.name)).collect();
     assert_eq!((shown, flow.overview().total), (vec![None, Some("failed"), Some("paused")], 1));
 }
+
+#[test]
+fn a_mark_says_who_stopped_a_turn() {
+    let mut stage = team();
+    for (task, by) in [(2, Some("user")), (3, Some("lead")), (4, None)] {
+        stage.record(1, json!({"team": {"turn": {"role": "a", "kind": "mail"}}}));
+        by.into_iter().for_each(|by| stage.record(1, json!({"team": {"stopped": {"task": task, "by": by}}})));
+        stage.record(2, json!({"ended": {"task": task, "ending": {"outcome": "aborted", "text": ""}}}));
+    }
+    let flow = arranged(&mut stage, Filter::default());
+    let shown: Vec<_> = flow.events().iter().map(|event| event.mark.unwrap().name).collect();
+    assert_eq!(shown, ["stopped_by_user", "stopped_by_lead", "interrupted"]);
+}
+
+#[test]
+fn the_notices_of_version_1_are_marks() {
+    let mut stage = team();
+    let paused = |why| format!("The team is paused. {why} No message is lost: its turns go on. Tell the user.");
+    let exchange = "The exchange between a and b was stopped after 8 messages in a row (maxPeerHops).".into();
+    for notice in [paused("p/m refused the account: No money."), paused("The budget of 5 tokens is spent."), exchange] {
+        stage.record(1, letter("system", "orchestrator", &notice));
+    }
+    let flow = arranged(&mut stage, Filter::default());
+    let marks: Vec<_> = flow.events().iter().map(|event| event.mark.unwrap()).collect();
+    let account = json!({"account": {"route": {"model": "p/m"}, "message": "No money."}});
+    assert_eq!([0, 1].map(|at| marks[at].why.clone().unwrap().0), [account, json!({"budget": "5"})]);
+    assert_eq!([marks[2].name, &marks[2].role, &marks[2].subject], ["exchange_stopped", "a", "b"]);
+}

@@ -7,7 +7,7 @@ use super::{TeamRuntime, ToolCall};
 use crate::engine::limits::check_depth;
 use crate::engine::{Activity, Effect, TicketId};
 use crate::journal::team::chat::{EndReason, Rules};
-use crate::journal::team::{Letter, Role, Team, TeamFact, memory, question_id};
+use crate::journal::team::{Letter, Role, Stopper, Team, TeamFact, memory, question_id};
 use crate::plan::team::{Command, Error, ROLE_TOOLS, role_model, routing};
 use crate::types::Question;
 use crate::types::settings::{HumanInput, Selection};
@@ -98,7 +98,7 @@ impl TeamRuntime<'_> {
                 let is_chosen = model.is_some();
                 let model = role_model(model, &name, &call, &self.cx.settings)?;
                 let follows_lead = !is_chosen && model.route() == call.caller.model.route();
-                self.interrupt(Some(&name));
+                self.interrupt(Some(&name), Stopper::Lead);
                 self.lift_pause(call);
                 self.record(TeamFact::Spawned {
                     name,
@@ -114,7 +114,7 @@ impl TeamRuntime<'_> {
             }
             Command::SwarmInterrupt { role_name } => {
                 role_name.as_ref().map(|name| routing::find(team, name)).transpose()?;
-                self.interrupt(role_name.as_deref());
+                self.interrupt(role_name.as_deref(), Stopper::Lead);
                 Ok(Reply::Later(Purpose::Stopped))
             }
             Command::SwarmTerminate {} => {
@@ -179,7 +179,7 @@ impl TeamRuntime<'_> {
             self.require_user()?;
         }
         if let Some(task) = self.team().and_then(|team| team.chat.as_ref()?.open_turn) {
-            self.workers.stop_task(self.cx, self.runs, self.id, task);
+            self.stop_turn(task, Stopper::Lead);
         }
         let reply = json!(rules);
         self.record(TeamFact::ChatStarted(rules));
@@ -188,7 +188,7 @@ impl TeamRuntime<'_> {
 
     fn terminate(&mut self) {
         self.record(TeamFact::Terminated);
-        self.interrupt(None);
+        self.interrupt(None, Stopper::Lead);
         let Some(team) = self.team() else { return };
         let chat =
             team.chat.as_ref().filter(|chat| chat.ended.is_none()).map(|_| TeamFact::ChatEnded(EndReason::Terminated));

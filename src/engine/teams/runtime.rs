@@ -6,7 +6,7 @@ use crate::engine::context::Context;
 use crate::engine::runs::Runs;
 use crate::engine::workers::Workers;
 use crate::engine::{Effect, RunHandle};
-use crate::journal::team::{Team, TeamFact};
+use crate::journal::team::{Stopper, Team, TeamFact};
 use crate::journal::{Fact, Pause, Run, Status};
 use crate::plan::Call;
 use crate::text::mail;
@@ -44,7 +44,7 @@ impl TeamRuntime<'_> {
 
     /// The user's Stop stops the roles too, and nothing wakes the lead until the user goes on.
     pub fn stop(&mut self) {
-        self.interrupt(None);
+        self.interrupt(None, Stopper::User);
         self.live.is_woken = true;
     }
 
@@ -79,14 +79,19 @@ impl TeamRuntime<'_> {
         self.record(TeamFact::Notice(text));
     }
 
-    pub(super) fn interrupt(&mut self, only: Option<&str>) {
+    pub(super) fn interrupt(&mut self, only: Option<&str>, by: Stopper) {
         let roles = self.team().into_iter().flat_map(Team::present_roles);
         let chosen = roles.filter(|role| only.is_none_or(|name| name == role.name));
         let working = chosen.filter_map(|role| Some((role.name.clone(), role.open_turn?)));
         for (role, task) in working.collect::<Vec<_>>() {
             self.record(TeamFact::Parked { role });
-            self.workers.stop_task(self.cx, self.runs, self.id, task);
+            self.stop_turn(task, by);
         }
+    }
+
+    pub(super) fn stop_turn(&mut self, task: usize, by: Stopper) {
+        self.record(TeamFact::Stopped { task, by });
+        self.workers.stop_task(self.cx, self.runs, self.id, task);
     }
 
     /// Whoever asks for more work gets another try at what paused the team, under today's limits and with the lead's

@@ -2,7 +2,7 @@
 
 use super::TeamRuntime;
 use crate::engine::{UserAct, UserMessage};
-use crate::journal::team::{Role, TeamFact, TurnKind};
+use crate::journal::team::{Role, Stopper, TeamFact, TurnKind};
 use crate::plan::Call;
 use crate::plan::team::{RoleModel, role_model};
 
@@ -51,6 +51,6 @@ impl TeamRuntime<'_> {
         if rests {
             self.record(TeamFact::Parked { role: name });
         }
-        self.workers.stop_task(self.cx, self.runs, self.id, task);
+        self.stop_turn(task, Stopper::User);
     }
 }

@@ -50,6 +50,11 @@ pub enum TeamFact {
     Returned {
         task: usize,
     },
+    /// This turn is about to be aborted.
+    Stopped {
+        task: usize,
+        by: Stopper,
+    },
     /// The role starts no turn until it gets another message.
     Parked {
         role: String,
@@ -129,4 +134,11 @@ pub enum Topology {
     ParentChild,
     Peer,
     Mixed,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stopper {
+    User,
+    Lead,
 }

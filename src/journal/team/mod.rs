@@ -6,7 +6,7 @@ mod fact;
 pub mod memory;
 mod state;
 
-pub use fact::{Letter, TeamFact, Topology};
+pub use fact::{Letter, Stopper, TeamFact, Topology};
 pub use state::{Asked, Delivery, Message, MessageKind, Role, Team, Turn, TurnKind};
 
 pub const ORCHESTRATOR: &str = "orchestrator";

@@ -198,6 +198,7 @@ impl Team {
             TeamFact::ExchangeStopped { .. } => {}
             TeamFact::Paused(pause) => self.pause = pause,
             TeamFact::Returned { task } => self.take_back(task),
+            TeamFact::Stopped { .. } => {}
             TeamFact::Parked { role } => self.role_mut(&role)?.is_parked = true,
             TeamFact::Read { through } => {
                 while let Some(message) = self.unread.pop_front_if(|message| *message < through) {

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use tsify::Tsify;
 
-use crate::journal::team::{Team, TeamFact, Turn, TurnKind};
+use crate::journal::team::{SYSTEM, Stopper, Team, TeamFact, Turn, TurnKind};
 use crate::journal::{Cause, Fact, Outcome};
 
 #[derive(Debug, Default, Serialize, Tsify)]
@@ -21,7 +21,7 @@ pub struct Mark {
 
 impl Mark {
     /// `team` has yet to fold the fact.
-    pub(super) fn of(team: &Team, fact: &Fact) -> Option<Self> {
+    pub(super) fn of(team: &Team, fact: &Fact, stopped: &[(usize, Stopper)]) -> Option<Self> {
         let named = |name| Self { name, ..Self::default() };
         let about = |name, role: &String| Self { role: role.clone(), ..named(name) };
         Some(match fact {
@@ -41,17 +41,41 @@ impl Mark {
             Fact::Team(TeamFact::ExchangeStopped { from, to }) => {
                 Self { subject: to.clone(), ..about("exchange_stopped", from) }
             }
+            Fact::Team(TeamFact::Sent(letter)) if letter.from == SYSTEM => Self::of_version_1(&letter.content),
             Fact::Ended { task, ending, .. } if ending.outcome != Outcome::Completed => {
                 let (turn, role) = (team.turns.get(*task)?, &team.role_of(*task)?.name);
                 match &ending.cause {
                     // A role may well have nothing to add to what it has sent.
                     Some(Cause::Blank) if turn.kind == TurnKind::Mail && !is_reply_due(team, turn) => return None,
                     Some(cause) => Self { why: Some((json!(cause), cause.to_string())), ..about("failed", role) },
-                    None => about("interrupted", role),
+                    None => match stopped.iter().find(|(stopped, _)| stopped == task) {
+                        Some((_, Stopper::User)) => about("stopped_by_user", role),
+                        Some((_, Stopper::Lead)) => about("stopped_by_lead", role),
+                        None => about("interrupted", role),
+                    },
                 }
             }
             _ => return None,
         })
+    }
+
+    /// A journal of version 1 has only what the lead was told, in one of two sentences.
+    fn of_version_1(notice: &str) -> Self {
+        let between = |start, end| Some(notice.split_once(start)?.1.split_once(end)?.0);
+        if let Some((from, to)) = between("The exchange between ", " was stopped").and_then(|it| it.split_once(" and "))
+        {
+            return Self { name: "exchange_stopped", role: from.into(), subject: to.into(), why: None };
+        }
+        let of_provider = |name: &str, verb, colon| {
+            let (model, message) = (between("is paused. ", verb)?, between(colon, " No message is lost")?);
+            Some(json!({ name: { "route": { "model": model }, "message": message } }))
+        };
+        let pause = of_provider("account", " refused the account", "account: ")
+            .or_else(|| of_provider("outage", " admitted nothing", "(outageTimeoutMs): "))
+            .or_else(|| Some(json!({ "budget": between("The budget of ", " tokens")? })))
+            .or_else(|| Some(json!({ "storage": between("could not be written: ", " No message is lost")? })))
+            .or_else(|| notice.contains("DSH's slots").then(|| json!("host_full")));
+        Self { name: "paused", why: pause.map(|pause| (pause, String::new())), ..Self::default() }
     }
 }
 

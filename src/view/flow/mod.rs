@@ -11,7 +11,7 @@ use mark::Mark;
 pub use overview::{Notes, Overview};
 
 use super::Progress;
-use crate::journal::team::{MessageKind, Team, TeamFact};
+use crate::journal::team::{SYSTEM, Stopper, Team, TeamFact};
 use crate::journal::{Entry, Fact, Run};
 use crate::types::Millis;
 
@@ -53,6 +53,8 @@ pub(super) struct History {
     /// How many of them are not marks.
     cards: usize,
     tokens: Vec<u64>,
+    /// The turns that have been stopped, and have yet to end.
+    stopped: Vec<(usize, Stopper)>,
     layout: RefCell<Layout>,
 }
 
@@ -63,11 +65,15 @@ impl History {
         // Each spawn makes a checkpoint, and a column of them says no more than the first.
         let is_checkpoint = |mark: &Mark| mark.name == "checkpoint";
         let follows_one = matches!(self.events.last(), Some((_, Event::Mark(last))) if is_checkpoint(last));
-        if let Some(mark) = Mark::of(team, &entry.fact).filter(|mark| !(follows_one && is_checkpoint(mark))) {
+        if let Some(mark) =
+            Mark::of(team, &entry.fact, &self.stopped).filter(|mark| !(follows_one && is_checkpoint(mark)))
+        {
             self.events.push((at, Event::Mark(Box::new(mark))));
         }
         match &entry.fact {
             Fact::Team(TeamFact::Asked(_)) => self.add_card(at, Event::Question(team.questions.len())),
+            Fact::Team(TeamFact::Stopped { task, by }) => self.stopped.push((*task, *by)),
+            Fact::Ended { task, .. } => self.stopped.retain(|(stopped, _)| stopped != task),
             Fact::Spent { task, usage, .. } => {
                 self.tokens.resize(team.roles.len(), 0);
                 let spent = team.turns.get(*task).and_then(|turn| self.tokens.get_mut(turn.role));
@@ -77,7 +83,7 @@ impl History {
         }
         run.apply(entry);
         let message = run.team.as_ref().and_then(|team| team.messages.get(messages));
-        if message.is_some_and(|message| message.kind != MessageKind::Notice) {
+        if message.is_some_and(|message| message.letter.from != SYSTEM) {
             self.add_card(at, Event::Message(messages));
         }
     }
