@@ -1,6 +1,8 @@
 import type { Coded, Cost, Usage } from '../generated/core.js'
-import { isKey, type Translate } from './locale/index.ts'
-import { describe, RequestError } from './request.ts'
+import { word } from '../pkg-js/words/index.ts'
+import { dataOf } from '../pkg-js/words/refusal.ts'
+import type { Translate } from './locale/index.ts'
+import { describe } from './request.ts'
 
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 })
 
@@ -29,24 +31,12 @@ export function duration(t: Translate, ms: number) {
 
 export const nameOf = (coded: Coded) => (typeof coded === 'string' ? coded : Object.keys(coded)[0])
 
-/** A cause or a reason in the user's language. A provider's own words stay as they are. */
-export function explain(t: Translate, [coded, english]: [Coded, string]) {
-  const [name, detail] = typeof coded === 'string' ? [coded] : Object.entries(coded)[0]
-  const key = `why.${name}`
-  const { message = detail, route, until, count } = Object(detail)
-  return isKey(key)
-    ? t(key, {
-        detail: message,
-        route: route?.model,
-        count,
-        until: new Date(until).toLocaleString(),
-        time: duration(t, Number(detail)),
-      })
-    : english
-}
+/** A cause or a reason in the user's language. */
+export const explain = (t: Translate, [coded, english]: [Coded, string]) =>
+  word(t('language'), 'causes', coded) ?? english
+
+export const explainRefusal = (t: Translate, coded: Coded) => word(t('language'), 'refusals', coded)
 
 /** Why a request to the host failed, in the user's language. */
-export function explainFailure(t: Translate, error: unknown) {
-  const key = `refusal.${error instanceof RequestError && error.refusal}`
-  return t(isKey(key) ? key : 'refusal.other', { detail: describe(error) })
-}
+export const explainFailure = (t: Translate, error: unknown) =>
+  explainRefusal(t, dataOf(error) ?? { other: describe(error) }) ?? describe(error)

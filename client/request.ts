@@ -1,16 +1,5 @@
 import { REFUSAL_HEADER } from '../pkg-js/web/protocol.ts'
-
-export const UNREACHABLE = 'unreachable'
-
-/** `refusal` names the cause, where the page has words of its own for it. */
-export class RequestError extends Error {
-  readonly refusal: string | null
-
-  constructor(message: string, refusal: string | null) {
-    super(message)
-    this.refusal = refusal
-  }
-}
+import { withData } from '../pkg-js/words/refusal.ts'
 
 export const describe = (error: unknown) => (error instanceof Error ? error.message : String(error))
 
@@ -21,11 +10,12 @@ export const urlOf = (path: string, query: string[][] = []) =>
 export async function request(url: string, body?: object) {
   const post = body && { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) }
   const response = await fetch(url, { ...post, signal: AbortSignal.timeout(60_000) }).catch((error) => {
-    throw new RequestError(describe(error), UNREACHABLE)
+    throw withData(new Error(describe(error)), 'unreachable')
   })
   if (response.ok) return response
   const words = (await response.text()).slice(0, 400) || `HTTP ${response.status}`
-  throw new RequestError(words, response.headers.get(REFUSAL_HEADER))
+  const refusal = response.headers.get(REFUSAL_HEADER)
+  throw Object.assign(new Error(words), { coded: refusal && decodeURIComponent(refusal) })
 }
 
 /** Each line as it arrives, so that the page can work on one while the host makes the next. */

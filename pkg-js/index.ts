@@ -69,7 +69,7 @@ function withFreeName(ctx: Context, settings: unknown, own?: string) {
 function register(ctx: Context, settings: unknown, surface: Surface, description: () => string) {
   const home = ctx.get('dshHomePath')?.('swarm')
   if (!home || fatalGapOf(ctx)) {
-    console.warn(`dsh-swarm-wasm: ${reportMissing([fatalGapOf(ctx) ?? 'subagents'])}`)
+    console.warn(`dsh-swarm-wasm: ${reportMissing([fatalGapOf(ctx) ?? 'subagents'], 'en')}`)
     return undefined
   }
   const swarm = new Swarm(ctx, home, settings)

@@ -8,6 +8,7 @@ import { gather, isRefused, writeOutput } from './files/output-file.ts'
 import { Workspace } from './files/workspace.ts'
 import type { ActiveRun } from './runs.ts'
 import { piecesOf } from './store/readers.ts'
+import { jsonOf } from './words/refusal.ts'
 
 export type OnReport = (run: StoredRun, files: Files) => void
 
@@ -39,6 +40,11 @@ export async function report({ ctx, core }: { ctx: Context; core: Core }, closed
     journal.append(core.ask(() => outputLine(Date.now(), sha256)))
     return writeOutput(core, workspace, ofSample ?? output, content)
   }
+  let refusal: string | undefined
+  const unwritten = (error: unknown) => {
+    refusal = jsonOf(error)
+    return failed(error)
+  }
   const changed = core.ask(() => run.changedList())
   if (changed) await held.write('changed.txt', changed).catch(() => 'The journal has it.')
   const results = core.ask(() => ended().resultsFile())
@@ -52,10 +58,11 @@ export async function report({ ctx, core }: { ctx: Context; core: Core }, closed
           ),
         ),
     counts: core.ask(() => results.counts()),
-    output: output && (await write(output).then((at) => (at === undefined ? undefined : { at }), failed)),
+    output: output && (await write(output).then((at) => (at === undefined ? undefined : { at }), unwritten)),
   }
   const { failed: problem } = Object(output && (files.output ?? { failed: 'A finished file exists there.' }))
-  if (problem) journal.append(core.ask(() => outputFailedLine(Date.now(), problem)))
+  if (!files.output) refusal = JSON.stringify({ outputTaken: output?.path })
+  if (problem) journal.append(core.ask(() => outputFailedLine(Date.now(), problem, refusal)))
   closed.onReport?.(ended(), files)
   return core.ask((engine) => ended().digest(engine, files))
 }

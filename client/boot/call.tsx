@@ -1,10 +1,13 @@
 // A tool call's card: the live one where that can be had, and otherwise the plain result with the reason.
 
 import { memo, type ReactNode, useMemo } from 'react'
+import { JOB_CALL, REFUSAL_CODE } from '../../pkg-js/web/protocol.ts'
 import type { CallBlock, Context, SlotProps } from '../dsh.ts'
+import { explainRefusal } from '../format.ts'
 import { Heading, Notice } from '../parts.tsx'
 import { objectIn, rawArgumentsOf, resultOf } from './block.ts'
 import { useViews } from './loader.ts'
+import { PlainResult } from './plain.tsx'
 import { Boundary } from './slot.tsx'
 
 /** Calls that were cut off, whose run may exist although their result does not name it. */
@@ -37,8 +40,8 @@ function Call({ block, ...props }: { ctx: Context; callId: string; block: CallBl
           {t('unavailable', { problem })}
         </Notice>
       )}
-      {isRefused && <Refusal t={t} result={result} />}
-      {problem && result && <pre className="swarm-plain">{result}</pre>}
+      {isRefused && <Refusal t={t} callId={props.callId} code={block.error?.code} />}
+      {problem && result && <PlainResult t={t} result={result} />}
     </section>
   )
   // While the model is still writing the call, 0.2 gives no arguments.
@@ -50,17 +53,15 @@ function Call({ block, ...props }: { ctx: Context; callId: string; block: CallBl
   )
 }
 
-/** The result is written for the model: its first sentence is the cause, and the rest says how to mend the call. */
-function Refusal({ t, result }: Pick<SlotProps, 't'> & { result: string }) {
-  const [cause] = result.replace(/^Error: /, '').split(/(?<=\.) (?=[A-Z])/)
+/** The call's result is for the model. The user's words come from the data in its error code, where it has any. */
+function Refusal({ t, callId, code }: Pick<CallProps, 't' | 'callId'> & { code?: string }) {
+  const data = code?.startsWith(REFUSAL_CODE) ? JSON.parse(code.slice(REFUSAL_CODE.length)) : undefined
+  const isMendable = !callId.startsWith(JOB_CALL) && !data?.declined
   return (
-    <>
-      <Notice tone="info">{t(cause.startsWith('The user declined') ? 'declined' : 'refusedBecause', { cause })}</Notice>
-      <details className="swarm-told">
-        <summary>{t('told')}</summary>
-        <pre className="swarm-plain">{result}</pre>
-      </details>
-    </>
+    <Notice tone="info">
+      <span className="swarm-refusal">{(data && explainRefusal(t, data)) ?? t('refusedCall')}</span>{' '}
+      {isMendable && <small>{t('agentWasTold')}</small>}
+    </Notice>
   )
 }
 

@@ -1,10 +1,10 @@
 import { memo, useEffect, useMemo, useState } from 'react'
 import type { Summary } from '../../generated/core.js'
 import type { Listed } from '../../pkg-js/web/protocol.ts'
+import { dataOf } from '../../pkg-js/words/refusal.ts'
 import type { CallProps } from '../boot/call.tsx'
 import { openChild } from '../dsh.ts'
-import { explainFailure } from '../format.ts'
-import { RequestError, UNREACHABLE } from '../request.ts'
+import { explainFailure, explainRefusal } from '../format.ts'
 import { type Store, useCardId, useStore } from '../store.ts'
 import { Reading } from './expansion.tsx'
 import { useKeptFocus } from './focus.ts'
@@ -70,11 +70,11 @@ const Drawn = memo(({ ctx, t, store, id, callId, summary, problem, isUnsent }: D
   // A refusal is about the run as it stood, so it goes when that changes.
   const [refused, setRefused] = useState<{ error: unknown; status: string }>()
   if (refused && refused.status !== summary.status) setRefused(undefined)
-  const refusal = isUnsent ? t('refusal.unreachable') : refused && explainFailure(t, refused.error)
+  const refusal = isUnsent ? explainRefusal(t, 'unreachable') : refused && explainFailure(t, refused.error)
   const attempt = (action: Promise<unknown>) => {
     setRefused(undefined)
     action.catch((error) => {
-      if (error instanceof RequestError && error.refusal === UNREACHABLE) store.missed(summary.run)
+      if (dataOf(error) === 'unreachable') store.missed(summary.run)
       else setRefused({ error, status: summary.status })
     })
   }

@@ -1,3 +1,4 @@
+import { explainRefusal } from '../format.ts'
 import { Icon } from '../icons.tsx'
 import { Link, Notice } from '../parts.tsx'
 import { useCard } from './model.ts'
@@ -31,7 +32,7 @@ export function Downloads() {
 export function OutputFile({ isLive }: { isLive: boolean }) {
   const { t, store, summary } = useCard()
   if (!summary.output) return null
-  const { name, problem, former } = summary.output
+  const { name, problem, refusal, former } = summary.output
   const href = store.url(
     'results',
     ['run', summary.run],
@@ -46,9 +47,7 @@ export function OutputFile({ isLive }: { isLive: boolean }) {
       control={!isLive && <Link label={t('downloadFile')} href={href} download={file} />}
     >
       {t(isLive ? 'output.planned' : isUnwritten ? 'output.unwritten' : 'output.written', { name })}
-      {problem && (
-        <small title={problem}>{t(/ exists/.test(problem) ? 'output.taken' : 'detail', { detail: problem })}</small>
-      )}
+      {problem && <small>{(refusal && explainRefusal(t, JSON.parse(refusal))) || problem}</small>}
       {former && <small>{t('output.former', { name: former })}</small>}
     </Notice>
   )

@@ -1,9 +1,10 @@
 import { type FormEvent, type ReactNode, useCallback, useState, useSyncExternalStore } from 'react'
+import { dataOf } from '../../pkg-js/words/refusal.ts'
 import type { SettingsProps } from '../boot/settings.tsx'
 import { explainFailure } from '../format.ts'
 import { isKey } from '../locale/index.ts'
 import { Button, Notice } from '../parts.tsx'
-import { describe, RequestError } from '../request.ts'
+import { describe } from '../request.ts'
 import { type Mapping, MappingTable } from './mapping.tsx'
 import { defaultOf, NUMBERS, review, type Values } from './review.ts'
 
@@ -45,7 +46,7 @@ export function SettingsForm({ ctx, scope, t }: SettingsProps) {
       setDraft({})
       setOutcome({})
     } catch (error) {
-      setOutcome({ problem: error instanceof RequestError ? explainFailure(t, error) : describe(error) })
+      setOutcome({ problem: dataOf(error) ? explainFailure(t, error) : describe(error) })
     }
   }
 

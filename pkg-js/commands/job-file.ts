@@ -17,12 +17,12 @@ import { describe } from '../dsh/messages.ts'
 import type { Agent } from '../dsh/types.ts'
 import { Workspace } from '../files/workspace.ts'
 import type { Swarm } from '../swarm.ts'
-import { refusal, say } from './replies.ts'
+import { refusal, sayWhy } from './replies.ts'
 
 export interface JobFile {
   args: object
   /** The tool's refusal, with the line that it is about. */
-  locate(cause: string): string
+  locate(error: unknown): unknown
 }
 
 export async function readJob(swarm: Swarm, agent: Agent, file: string): Promise<JobFile> {
@@ -36,7 +36,7 @@ export async function readJob(swarm: Swarm, agent: Agent, file: string): Promise
     try {
       return read()
     } catch (error) {
-      throw refusal(swarm, { mistake: { file, cause: describe(error) } })
+      throw refusal(swarm, { mistake: { file, cause: sayWhy(swarm, error) } })
     }
   }
   const text = orRefuse(() => core.ask(() => jobFileText(bytes))).replace(/\r\n?/g, '\n')
@@ -47,7 +47,10 @@ export async function readJob(swarm: Swarm, agent: Agent, file: string): Promise
   const { $schema: _, ...args } = orRefuse(() => JSON.parse(JSON.stringify(document.toJS())))
   return {
     args,
-    locate: (cause) => say(swarm, { mistake: { file, cause, line: core.ask(() => lineOfRefusal(cause, spots)) } }),
+    locate(error) {
+      const line = core.ask(() => lineOfRefusal(describe(error), spots))
+      return refusal(swarm, { mistake: { file, line, cause: sayWhy(swarm, error) } })
+    },
   }
 }
 

@@ -7,8 +7,9 @@ import { describe } from '../dsh/messages.ts'
 import { allowDirectCalls } from '../dsh/presentation.ts'
 import type { Agent } from '../dsh/types.ts'
 import type { Swarm } from '../swarm.ts'
+import { JOB_CALL } from '../web/protocol.ts'
 import type { JobFile } from './job-file.ts'
-import { runNamed, say } from './replies.ts'
+import { runNamed, say, sayWhy } from './replies.ts'
 import type { StandInCall, Turn } from './stand-in.ts'
 import { catchSignals, exitWith, log, showProgress } from './terminal.ts'
 
@@ -22,6 +23,7 @@ export interface JobHooks extends Pick<Request, 'isJob' | 'onReport'> {
   /** Stops the call before its run has opened. */
   signal: AbortSignal
   onOpen(runId: string): void
+  onRefusal(error: unknown): void
 }
 
 export class Jobs {
@@ -43,7 +45,7 @@ export class Jobs {
       const { reply } = yield* this.#call(lead, line, command, { signal: new AbortController().signal, onOpen() {} })
       return verbatim(say(this.#swarm, reply))
     } catch (error) {
-      return verbatim(describe(error))
+      return verbatim(sayWhy(this.#swarm, error))
     }
   }
 
@@ -92,12 +94,16 @@ export class Jobs {
   ): AsyncGenerator<StandInCall, JobOutcome, string> {
     const { core } = this.#swarm
     const job = await this.#read(lead, command)
-    const id = `swarm_${randomUUID().replaceAll('-', '')}`
+    const id = `${JOB_CALL}${randomUUID().replaceAll('-', '')}`
     let outcome: JobOutcome | undefined
+    let refused: unknown
     this.#calls.set(id, {
       signal,
       isJob: command.name === 'run',
       onOpen,
+      onRefusal(error) {
+        refused = error
+      },
       onReport(run, files) {
         outcome = core.ask(() => run.outcome(files))
       },
@@ -106,7 +112,8 @@ export class Jobs {
     try {
       const result = yield { id, tool: this.#tool, args: job.args, thought: core.ask(() => commandThought(line)) }
       if (outcome) return outcome
-      throw new Error(job.locate(result.replace(/^Error: /, '')))
+      // DSH itself may have denied the call.
+      throw job.locate(refused ?? new Error(result.replace(/^Error: /, '')))
     } finally {
       restoreMode()
       this.#calls.delete(id)
@@ -117,7 +124,7 @@ export class Jobs {
     if (command.name === 'run') return (await import('./job-file.ts')).readJob(this.#swarm, lead, command.file)
     const run = await runNamed(this.#swarm, lead, command.run)
     const description = this.#swarm.core.ask(() => run.outline())?.title ?? command.run
-    return { args: { description, resume_run: command.run }, locate: (cause) => cause }
+    return { args: { description, resume_run: command.run }, locate: (error) => error }
   }
 }
 

@@ -2,6 +2,7 @@
 
 import { type Missing, reportMissing } from '../../generated/core.js'
 import { canDrive } from './children.ts'
+import { userLanguage } from './language.ts'
 import { nativeToolsPlugin } from './libraries.ts'
 import { canRelocate } from './relocated.ts'
 import { liveEventsOf } from './sessions.ts'
@@ -15,7 +16,7 @@ const discovered = new Set<Missing>()
 /** Remembers the gap for `/swarm`, and gives the words for it. */
 export function discover(feature: Missing) {
   discovered.add(feature)
-  return reportMissing([feature]) ?? ''
+  return reportMissing([feature], 'en') ?? ''
 }
 
 /** What keeps the plugin off. */
@@ -28,7 +29,7 @@ export function fatalGapOf(ctx: Context): Missing | undefined {
 
 export function reportGaps(ctx: Context, { session }: Agent) {
   const fatal = fatalGapOf(ctx)
-  if (fatal) return reportMissing([fatal])
+  if (fatal) return reportMissing([fatal], userLanguage())
   const tools = ctx.get('tools')
   const found: [Missing, unknown][] = [
     ['toolFilter', tools?.restrict],
@@ -40,5 +41,8 @@ export function reportGaps(ctx: Context, { session }: Agent) {
     ['jobs', ctx.get('jobs')?.start],
     ['questions', ctx.get('userQuestions')?.ask],
   ]
-  return reportMissing([...new Set([...found.flatMap(([feature, api]) => (api ? [] : [feature])), ...discovered])])
+  return reportMissing(
+    [...new Set([...found.flatMap(([feature, api]) => (api ? [] : [feature])), ...discovered])],
+    userLanguage(),
+  )
 }

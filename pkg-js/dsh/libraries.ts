@@ -13,3 +13,9 @@ export const nativeToolsPlugin: { apply(ctx: Context): void } | undefined =
 /** When DSH reopens a child, it passes on only errors of this class, and calls any other one "unavailable". */
 export const subagentError = (message: string): Error =>
   new (subagentLibrary?.SubagentError ?? Error)(message, 'UNAUTHORIZED')
+
+const llmLibrary = await hostLibrary('dsh-llm')
+
+/** DSH keeps the code of such an error in the session's log, beside the call's result. No model reads it. */
+export const toolError = (message: string, code: string): Error =>
+  new (llmLibrary?.HarnessError ?? Error)(message, code)

@@ -47,15 +47,16 @@ async function look(workspace: Workspace, path: string) {
 export class OutputTaken extends Error {
   readonly path: string
 
-  constructor(message: string, path: string) {
-    super(message)
+  constructor(refusal: Error, path: string) {
+    super(refusal.message)
+    Object.assign(this, refusal)
     this.path = path
   }
 }
 
 function allow(core: Core, output: Output, place: Place) {
   const refusal = core.ask(() => outputRefusal(output, place))
-  if (refusal) throw place.isTaken ? new OutputTaken(refusal, output.path) : new Error(refusal)
+  if (refusal) throw place.isTaken ? new OutputTaken(refusal, output.path) : refusal
 }
 
 /** Before a run: throws unless it may write the file. One that an earlier run left there becomes its own. */

@@ -2,9 +2,12 @@ import { receipt } from '../../generated/core.js'
 import schemas from '../../generated/schemas.json' with { type: 'json' }
 import { openBatch } from '../batches.ts'
 import type { JobHooks, Jobs } from '../commands/job.ts'
+import { toolError } from '../dsh/libraries.ts'
 import { blocks } from '../dsh/messages.ts'
 import type { Tool, ToolCall } from '../dsh/types.ts'
 import type { Swarm } from '../swarm.ts'
+import { REFUSAL_CODE } from '../web/protocol.ts'
+import { jsonOf } from '../words/refusal.ts'
 import { callerOf, textOutput } from './tool.ts'
 
 export function batchTool(swarm: Swarm, name: string, description: () => string, jobs: Jobs): Tool {
@@ -40,7 +43,11 @@ async function execute(swarm: Swarm, args: unknown, call: ToolCall, hooks?: JobH
   try {
     const signal = hooks ? AbortSignal.any([stop.signal, hooks.signal]) : stop.signal
     const request = { ...hooks, lead, args, callId: call.rootCallId ?? call.callId, signal }
-    const { runId, inBackground, digest } = await openBatch(swarm, request)
+    const { runId, inBackground, digest } = await openBatch(swarm, request).catch((error) => {
+      hooks?.onRefusal(error)
+      const json = jsonOf(error)
+      throw json ? toolError(error.message, REFUSAL_CODE + json) : error
+    })
     hooks?.onOpen(runId)
     if (inBackground) {
       const job = swarm.background.job(lead, runId, digest, stop)

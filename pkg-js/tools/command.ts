@@ -1,37 +1,49 @@
 // /swarm. The GUI runs the registered command; headless DSH parses none, so there the line arrives as a message.
 
-import { type Command, type Described, modeInstruction, parseCommand } from '../../generated/core.js'
+import { type Command, modeInstruction, parseCommand } from '../../generated/core.js'
 import { type Jobs, REFUSED, verbatim } from '../commands/job.ts'
 import { needsTurn, perform } from '../commands/perform.ts'
+import { isInTerminal, sayWhy } from '../commands/replies.ts'
 import { StandIn, type Turn } from '../commands/stand-in.ts'
 import { exitWith } from '../commands/terminal.ts'
 import { reportGaps } from '../dsh/features.ts'
-import { describe, message, SOURCE, textOf } from '../dsh/messages.ts'
+import { onLanguageChange, userLanguage } from '../dsh/language.ts'
+import { message, SOURCE, textOf } from '../dsh/messages.ts'
 import { eventsOf, typedCommandsOf } from '../dsh/sessions.ts'
 import type { Agent, Context, Disposer, Message } from '../dsh/types.ts'
 import type { Swarm } from '../swarm.ts'
+import { wordsIn } from '../words/index.ts'
 
 /** It does not wait for a swarm, so that it can say why there is none. */
-export function registerCommand(ctx: Context, described: Described, current: () => Swarm | undefined) {
+export function registerCommand(ctx: Context, name: string, current: () => Swarm | undefined) {
   return ctx.inject(['commands'], (ctx) => {
-    ctx.commands.register({
-      ...described,
-      input: {
-        hint: '<task> | run FILE | resume RUN | save RUN FILE | diff RUN | undo RUN | apply RUN INDEX | clean | on | off',
-      },
-      async handler({ agent, rawInput }) {
-        const swarm = current()
-        const line = `/${described.name}${rawInput}`
-        const command = swarm?.core.ask((engine) => parseCommand(engine, line))
-        if (!swarm || !command) return { kind: 'success', text: reportGaps(ctx, agent) ?? '' }
-        if (needsTurn(command)) agent.followup(message(line, { kind: 'user' }))
-        try {
-          return { kind: 'success', text: await perform(swarm, agent, command) }
-        } catch (error) {
-          return { kind: 'error', text: describe(error) }
-        }
-      },
-    })
+    const register = () => {
+      const { description, hint } = wordsIn(userLanguage()).command
+      return ctx.commands.register({
+        name,
+        description,
+        input: { hint },
+        async handler({ agent, rawInput }) {
+          const swarm = current()
+          const line = `/${name}${rawInput}`
+          const command = swarm?.core.ask((engine) => parseCommand(engine, line))
+          if (!swarm || !command) return { kind: 'success', text: reportGaps(ctx, agent) ?? '' }
+          if (needsTurn(command)) agent.followup(message(line, { kind: 'user' }))
+          try {
+            return { kind: 'success', text: await perform(swarm, agent, command) }
+          } catch (error) {
+            return { kind: 'error', text: sayWhy(swarm, error) }
+          }
+        },
+      })
+    }
+    let unregister = register()
+    ctx.effect(() =>
+      onLanguageChange(() => {
+        unregister()
+        unregister = register()
+      }),
+    )
   })
 }
 
@@ -39,7 +51,7 @@ export function registerCommand(ctx: Context, described: Described, current: () 
 export function guideLeads(ctx: Context, swarm: Swarm, jobs: Jobs): Disposer[] {
   const standIn = new StandIn(ctx)
   const turnFor = (agent: Agent, line: string, command: Command): Turn => {
-    const isHeadless = Boolean(ctx.get('headlessStartup'))
+    const isHeadless = isInTerminal(swarm)
     if (command.name !== 'run' && command.name !== 'resume') return answer(swarm, agent, command, isHeadless)
     return isHeadless ? jobs.inHeadless(agent, line, command) : jobs.inGui(agent, line, command)
   }
@@ -59,7 +71,7 @@ export function guideLeads(ctx: Context, swarm: Swarm, jobs: Jobs): Disposer[] {
 async function* answer(swarm: Swarm, agent: Agent, command: Command, isHeadless: boolean): Turn {
   const text = await perform(swarm, agent, command).catch((error) => {
     if (isHeadless) exitWith(REFUSED)
-    return describe(error)
+    return sayWhy(swarm, error)
   })
   return isHeadless ? text : verbatim(text)
 }

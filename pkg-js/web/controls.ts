@@ -9,7 +9,7 @@ import { describe } from '../dsh/messages.ts'
 import { wake } from '../dsh/sessions.ts'
 import { OutputTaken } from '../files/output-file.ts'
 import type { Swarm } from '../swarm.ts'
-import { HttpError } from './http.ts'
+import { conflict, HttpError } from './http.ts'
 import type { ControlRequest, SavedJob } from './protocol.ts'
 import type { Scope } from './scope.ts'
 
@@ -30,7 +30,7 @@ export async function applyControl(scope: Scope, request: Partial<Record<keyof C
   if ('resumeTeam' in action) {
     const { message } = action.resumeTeam
     const isUnknown = message && !(await scope.store.fold(id)).addressee(undefined, message.to)
-    if (isUnknown) throw new HttpError(404, 'The team has no such role, or is terminated.')
+    if (isUnknown) throw new HttpError(404, 'The team has no such role, or is terminated.', 'noRole')
     return teams.resume(await leadOf(scope), id, action.resumeTeam)
   }
   if ('reopen' in action) return reopen(scope, id, action.reopen.changes, action.reopen.only)
@@ -41,7 +41,7 @@ export async function applyControl(scope: Scope, request: Partial<Record<keyof C
 export async function saveAsJob(scope: Scope, run: unknown, command?: string): Promise<SavedJob> {
   const [id, lead] = [await scope.require(run), await leadOf(scope)]
   const file = await saveJob(scope.swarm, lead, id).catch((error) => {
-    throw new HttpError(409, describe(error))
+    throw conflict(error)
   })
   return { file, command: command && `/${command} run ${file}` }
 }
@@ -58,7 +58,7 @@ async function reopen(scope: Scope, run: string, changes: Changes, only?: number
   const stop = new AbortController()
   const lead = await leadOf(scope)
   for (const end = Date.now() + CLOSING_MS; store.isActive(run); await sleep(50))
-    if (Date.now() > end) throw new HttpError(409, 'The run is running already.', 'busy')
+    if (Date.now() > end) throw new HttpError(409, 'The run is running already.', 'runBusy')
   const stored = await store.fold(run)
   if (!core.ask(() => hasWork(stored, only && Uint32Array.from(only))))
     throw new HttpError(409, 'Nothing is left to run.', 'done')
@@ -81,7 +81,7 @@ async function reopen(scope: Scope, run: string, changes: Changes, only?: number
       })
       .catch((error) => ctx.logger.warn(`swarm: ${describe(error)}`))
   } catch (error) {
-    throw new HttpError(409, describe(error))
+    throw conflict(error)
   }
 }
 

@@ -1,9 +1,8 @@
 // A row's diff, and the card's buttons that take edits out and put them in.
 
 import { apply, LONGEST_DIFF, undo } from '../commands/edits.ts'
-import { describe } from '../dsh/messages.ts'
 import { leadOf } from './controls.ts'
-import { HttpError } from './http.ts'
+import { conflict, HttpError } from './http.ts'
 import type { Diff, EditsRequest } from './protocol.ts'
 import type { Scope } from './scope.ts'
 
@@ -39,5 +38,5 @@ export async function changeEdits(
     action === 'apply'
       ? apply(scope.swarm, lead, run, indexOf(task))
       : undo(scope.swarm, lead, run, task === undefined ? undefined : indexOf(task))
-  return done.catch((error) => Promise.reject(new HttpError(409, describe(error))))
+  return done.catch((error) => Promise.reject(conflict(error)))
 }

@@ -4,7 +4,8 @@ import type { IncomingMessage, ServerResponse } from 'node:http'
 import { pipeline } from 'node:stream/promises'
 import { describe } from '../dsh/messages.ts'
 import type { Context } from '../dsh/types.ts'
-import { REFUSAL_HEADER, type Refusal } from './protocol.ts'
+import { jsonOf, type Refusal } from '../words/refusal.ts'
+import { REFUSAL_HEADER } from './protocol.ts'
 
 const MOST_BODY_BYTES = 128 * 1024
 
@@ -16,14 +17,18 @@ export interface Route {
 
 export class HttpError extends Error {
   readonly status: number
-  readonly refusal?: Refusal
+  readonly coded?: string
 
-  constructor(status: number, message: string, refusal?: Refusal) {
+  /** Without a `refusal`, it is a request that only a page which is out of date would make. */
+  constructor(status: number, message: string, refusal: Refusal = 'stale') {
     super(message)
     this.status = status
-    this.refusal = refusal
+    this.coded = JSON.stringify(refusal)
   }
 }
+
+/** For what kept an action from being done. */
+export const conflict = (error: unknown) => Object.assign(new HttpError(409, describe(error)), { coded: jsonOf(error) })
 
 export const reply = (body: BodyInit, type: string, headers = {}, status = 200) =>
   new Response(body, {
@@ -51,8 +56,9 @@ async function answer(route: Route, request: Request) {
     }
     return await route.respond(request, new URL(request.url).searchParams)
   } catch (error) {
-    const { status = 500, refusal } = error instanceof HttpError ? error : {}
-    return reply(describe(error), 'text/plain; charset=utf-8', refusal && { [REFUSAL_HEADER]: refusal }, status)
+    const json = jsonOf(error)
+    const headers = json && { [REFUSAL_HEADER]: encodeURIComponent(json) }
+    return reply(describe(error), 'text/plain; charset=utf-8', headers, error instanceof HttpError ? error.status : 500)
   }
 }
 

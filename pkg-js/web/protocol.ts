@@ -5,10 +5,14 @@ import type { Button } from '../../generated/core.js'
 /** The one route whose path is the same on every host. It leads to the others. */
 export const MANIFEST = 'api/swarm-manifest'
 
-/** Names a refusal that a user can run into, so that the page can word it in their language. */
+/** A refusal's data, as URI-encoded JSON, so that the page can word it in the user's language. */
 export const REFUSAL_HEADER = 'x-swarm-refusal'
 
-export type Refusal = 'off' | 'gone' | 'asleep' | 'busy' | 'ended' | 'done'
+/** What the error code of a refused tool call begins with. The refusal's data follows. */
+export const REFUSAL_CODE = 'SWARM_REFUSED '
+
+/** What the id of a call begins with that `/swarm run` makes in the lead's place. */
+export const JOB_CALL = 'swarm_'
 
 export interface Manifest {
   /** What the paths of the other routes start with, relative to the page. */

@@ -146,6 +146,9 @@ pub enum Fact {
     /// Why the output file could not be written.
     OutputFailed {
         problem: String,
+        /// The same as data, in JSON, where the plugin itself refused.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        refusal: Option<String>,
     },
 }
 

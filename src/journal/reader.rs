@@ -6,13 +6,16 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::{File, Header, Pause, Plan, Run, Status, VERSION};
 
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug, serde::Serialize, thiserror::Error, tsify::Tsify)]
 pub enum Unreadable {
     #[error("its journal is empty: the process ended before the run began")]
+    #[serde(rename = "emptyJournal")]
     Empty,
     #[error("its journal has format version {0}, which needs a newer dsh-swarm-wasm")]
+    #[serde(rename = "newerJournal")]
     Newer(u32),
     #[error("line {line} of its journal is damaged: {error}")]
+    #[serde(rename = "damagedJournal")]
     Damaged { line: usize, error: String },
 }
 

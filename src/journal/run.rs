@@ -235,7 +235,7 @@ impl Run {
             Fact::Planned => _ = self.draft.take().map(|plan| self.adopt(*plan)),
             Fact::Said { .. } => {}
             Fact::Capped { asked } => self.asked_budget = asked,
-            Fact::OutputFailed { problem } => self.output_problem = Some(problem),
+            Fact::OutputFailed { problem, .. } => self.output_problem = Some(problem),
             Fact::Touched { task, path } => {
                 self.change(task, |task| task.touched.push(path.clone()));
                 self.file_changed(path, &[task]);

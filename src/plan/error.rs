@@ -1,9 +1,14 @@
+use serde::Serialize;
+use tsify::Tsify;
+
 use super::table::Problem;
 use crate::journal::Unreadable;
 use crate::plan::repair::BadArguments;
 
-/// Why a call starts nothing. A model reads these, so each gives the cause and the mend.
-#[derive(Debug, thiserror::Error)]
+/// Why a call starts nothing. A model reads these, so each gives the cause and the mend. The GUI words them for
+/// the user from their data, in `pkg-js/words`.
+#[derive(Debug, Serialize, thiserror::Error, Tsify)]
+#[serde(rename_all = "camelCase")]
 pub enum CallError {
     #[error(transparent)]
     Arguments(#[from] BadArguments),
@@ -37,11 +42,15 @@ pub enum CallError {
     #[error("The explore and divide modes need an objective. Say what the whole job is for.")]
     NoObjective,
     #[error("items_file {name} cannot be read: {problem}.")]
-    File { name: String, problem: Problem },
+    File {
+        name: String,
+        #[serde(rename = "cause")]
+        problem: Problem,
+    },
     #[error("output_file {0:?} must end in .csv, .xlsx, .jsonl or .md.")]
     OutputFormat(String),
     #[error("isolation is not possible here: {0}. Leave it out, and give each worker files of its own.")]
-    Isolation(String),
+    Isolation(NoIsolation),
     #[error("rows_per_request is only for subagent_type plain. Use that type, or leave it out.")]
     NothingToPack,
     #[error("check needs a shell, and this session has no shell tool. Leave it out.")]
@@ -112,7 +121,11 @@ pub enum CallError {
     #[error("Unknown run {0:?} in this workspace. Call swarm_results with no arguments to list the runs.")]
     UnknownRun(String),
     #[error("The run {run} cannot be opened: {problem}.")]
-    Unreadable { run: String, problem: Unreadable },
+    Unreadable {
+        run: String,
+        #[serde(rename = "cause")]
+        problem: Unreadable,
+    },
     #[error("resume_run cannot take resume_agent_ids. Send those in a call of their own.")]
     ResumeBoth,
     #[error("resume_run alone finishes a run as it was, so it cannot take {0}. To change the run, send its items too.")]
@@ -132,5 +145,22 @@ pub enum CallError {
     )]
     NoSlot(usize),
     #[error("The user declined to start {tasks} tasks. Nothing ran. Ask how they want to go on.{words}")]
-    Declined { tasks: usize, words: String },
+    Declined {
+        tasks: usize,
+        #[serde(skip)]
+        words: String,
+    },
+}
+
+#[derive(Debug, Serialize, thiserror::Error, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub enum NoIsolation {
+    #[error("only the lead can ask for it")]
+    NotTheLead,
+    #[error("the elements of for_each would share their item's worktree")]
+    SharedByElements,
+    #[error("a resumed worker that began in the shared tree stays there")]
+    BeganShared,
+    #[error("the {0} provider cannot work in another folder")]
+    FixedFolder(String),
 }

@@ -64,16 +64,34 @@ impl Output {
     }
 
     /// Why it may not be written there.
-    pub fn refusal(&self, place: &Place) -> Option<String> {
-        let path = &self.path;
-        let exists = |how| format!("output_file {path} exists{how}, and is never overwritten. Name a new file.");
+    pub fn refusal(&self, place: &Place) -> Option<OutputError> {
+        let path = self.path.clone();
         match &place.sha256 {
-            _ if place.is_outside => Some(format!("output_file {path} is outside the workspace. Name one inside.")),
-            _ if place.is_read_only => Some("This session is read-only, so leave out output_file.".into()),
-            _ if place.is_input => Some(format!("output_file {path} is also the items_file. Name another file.")),
+            _ if place.is_outside => Some(OutputError::Outside(path)),
+            _ if place.is_read_only => Some(OutputError::ReadOnly),
+            _ if place.is_input => Some(OutputError::IsInput(path)),
             Some(found) if self.replaces_any || self.own.contains(found) => None,
-            Some(_) if !self.own.is_empty() => Some(exists(" and was changed")),
-            _ => place.is_taken.then(|| exists(" but is not as a run left it")),
+            Some(_) if !self.own.is_empty() => Some(OutputError::Changed(path)),
+            _ => place.is_taken.then_some(OutputError::Taken(path)),
         }
     }
+}
+
+#[derive(Debug, PartialEq, Serialize, thiserror::Error, Tsify)]
+pub enum OutputError {
+    #[error("output_file {0} is outside the workspace. Name one inside.")]
+    #[serde(rename = "outputOutside")]
+    Outside(String),
+    #[error("This session is read-only, so leave out output_file.")]
+    #[serde(rename = "outputReadOnly")]
+    ReadOnly,
+    #[error("output_file {0} is also the items_file. Name another file.")]
+    #[serde(rename = "outputIsInput")]
+    IsInput(String),
+    #[error("output_file {0} exists and was changed, and is never overwritten. Name a new file.")]
+    #[serde(rename = "outputChanged")]
+    Changed(String),
+    #[error("output_file {0} exists but is not as a run left it, and is never overwritten. Name a new file.")]
+    #[serde(rename = "outputTaken")]
+    Taken(String),
 }

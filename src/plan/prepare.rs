@@ -2,6 +2,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::arguments::Item;
+use super::error::NoIsolation;
 use super::items;
 use super::models::Models;
 use super::template::Sources;
@@ -155,16 +156,16 @@ pub fn prepare(
 
 fn check_isolation(prepared: &Prepared, call: &Call) -> Result<(), CallError> {
     if call.caller.depth > 0 {
-        return Err(CallError::Isolation("only the lead can ask for it".into()));
+        return Err(CallError::Isolation(NoIsolation::NotTheLead));
     } else if prepared.run.has_for_each() {
-        return Err(CallError::Isolation("the elements of for_each would share their item's worktree".into()));
+        return Err(CallError::Isolation(NoIsolation::SharedByElements));
     } else if prepared.open_tasks().any(|task| task.continues.as_ref().is_some_and(|it| it.worktree.is_none())) {
-        return Err(CallError::Isolation("a resumed worker that began in the shared tree stays there".into()));
+        return Err(CallError::Isolation(NoIsolation::BeganShared));
     }
     for kind in prepared.kinds().filter(|kind| !kind.is_direct()) {
         let provider = kinds::provider_named(&kind.provider, call)?;
         if !provider.resumable || provider.forks {
-            return Err(CallError::Isolation(format!("the {} provider cannot work in another folder", provider.name)));
+            return Err(CallError::Isolation(NoIsolation::FixedFolder(provider.name.clone())));
         }
     }
     Ok(())

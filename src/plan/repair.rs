@@ -8,17 +8,20 @@ use crate::types::nesting::{MAX_DEPTH, is_too_deep};
 /// What models that follow another API's format put around the arguments.
 const WRAPPERS: [&str; 5] = ["arguments", "input", "parameters", "args", "params"];
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, serde::Serialize, thiserror::Error, tsify::Tsify)]
+#[serde(rename_all = "camelCase")]
 pub enum BadArguments {
     #[error("The arguments are not a JSON object ({0}). Send the call again.")]
     NotAnObject(String),
     #[error("Unknown parameter {name:?}. The parameters are: {known}.")]
+    #[serde(rename = "unknownParameter")]
     Unknown { name: String, known: String },
     #[error("The parameter {0} is given twice, under two spellings. Send it once.")]
     Twice(&'static str),
     #[error("{name} must be {expected}, but it is text that is not valid JSON ({problem}). Send it as {expected}.")]
     NotJson { name: &'static str, expected: &'static str, problem: String },
     #[error("The arguments are nested more than {MAX_DEPTH} levels deep. Flatten them; a schema can use $defs.")]
+    #[serde(rename = "nestedArguments")]
     TooDeep,
     #[error("Invalid {path}: {problem}.")]
     Invalid { path: String, problem: String },

@@ -3,6 +3,8 @@
 use serde::Deserialize;
 use tsify::Tsify;
 
+use crate::types::Language;
+
 #[derive(Clone, Copy, Debug, Deserialize, thiserror::Error, Tsify)]
 #[serde(rename_all = "camelCase")]
 pub enum Missing {
@@ -36,8 +38,32 @@ pub enum Missing {
     Questions,
 }
 
+impl Missing {
+    fn in_chinese(self) -> &'static str {
+        match self {
+            Self::Subagents => "缺少插件所需的服务或子智能体接口，因此插件未启用。",
+            Self::ToolGuard => "无法拒绝子智能体的工具调用，因此插件未启用。",
+            Self::ToolFilter => "无法隐藏工具，因此 explore 和 plain 子智能体会看到不允许调用的工具。",
+            Self::NativeTools => "无法让子智能体退出代码模式，因此 explore 子智能体在该模式下不会启动。请改用 coder。",
+            Self::WorkerFolder => "无法给子智能体单独的文件夹，因此隔离的子智能体不会启动。请不要使用 isolation。",
+            Self::WorkerSandbox => {
+                "沙箱不会跟随子智能体进入工作树，因此隔离的子智能体在 workspace-write 下不会启动。请升级 DSH，或不要使用 isolation。"
+            }
+            Self::History => "无法读取已保存的会话，因此继续的任务会从头开始。",
+            Self::SessionLog => "不提供当前会话的日志，因此 /swarm on 不会保持，主智能体也不会得知运行意外中断。",
+            Self::Files => "没有文件服务，因此无法使用 items_file、items_glob、output_file 和 isolation。",
+            Self::Jobs => "没有后台作业服务，因此 DSH 的作业工具无法读取或停止后台运行。",
+            Self::Questions => "无法向用户提问，因此需要回答的运行或团队得不到回答。",
+        }
+    }
+}
+
 /// A paragraph for `/swarm` or the terminal, unless nothing is missing.
-pub fn report(missing: &[Missing]) -> Option<String> {
-    let lines: String = missing.iter().map(|feature| format!("\n- {feature}")).collect();
-    (!missing.is_empty()).then(|| format!("This release of DSH limits the swarm plugin:{lines}"))
+pub fn report(missing: &[Missing], language: Language) -> Option<String> {
+    let (heading, word): (_, fn(&Missing) -> String) = match language {
+        Language::English => ("This release of DSH limits the swarm plugin:", Missing::to_string),
+        Language::Chinese => ("此版本的 DSH 限制了蜂群插件：", |feature| feature.in_chinese().into()),
+    };
+    let lines: String = missing.iter().map(|feature| format!("\n- {}", word(feature))).collect();
+    (!missing.is_empty()).then(|| format!("{heading}{lines}"))
 }

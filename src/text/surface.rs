@@ -14,7 +14,7 @@ pub struct Surface {
     pub results_tool: Described,
     pub teams: bool,
     #[tsify(optional)]
-    pub command: Option<Described>,
+    pub command: Option<String>,
     #[tsify(optional)]
     pub announcement: Option<String>,
 }
@@ -31,10 +31,7 @@ pub fn surface(settings: &Settings) -> Option<Surface> {
         batch_tool: described(&settings.tool_name, include_str!("messages/batch.md")),
         results_tool: described(RESULTS_TOOL, include_str!("messages/results.md")),
         teams: settings.teams,
-        command: settings
-            .command_name
-            .as_ref()
-            .map(|name| described(name, "Run a task or a job file with parallel subagents")),
+        command: settings.command_name.clone(),
         announcement: settings.announce_to_agent.then(|| worded(include_str!("messages/announcement.md"), settings)),
     })
 }

@@ -54,6 +54,8 @@ pub struct Progress {
     pub(super) spent_before: u64,
     /// The output file of the call before, where the latest has another.
     pub(super) former_output: Option<String>,
+    /// Why the latest call did not write it, as data.
+    pub(super) output_refusal: Option<String>,
     pub(super) cursor: u64,
     /// When the latest call opened, and the requests and endings since: the run's pace.
     pub(super) pace: (Millis, u64),
@@ -76,6 +78,7 @@ impl Progress {
             cap: None,
             spent_before: 0,
             former_output: None,
+            output_refusal: None,
             cursor: 0,
             pace: (0, 0),
             clocks: (0, 0),
@@ -123,6 +126,7 @@ impl Progress {
                 self.tracks.iter_mut().for_each(|track| track.end(before, State::Aborted));
                 self.pace = (at, 0);
             }
+            Fact::OutputFailed { refusal, .. } => self.output_refusal = refusal,
             Fact::Planned => self.tracks.fill(Track::default()),
             Fact::Closed { .. } => self.tracks.iter_mut().for_each(|track| track.end(at, State::Aborted)),
             Fact::Started { task, .. } => self.edit(task, |track| _ = track.started.get_or_insert(at)),

@@ -88,6 +88,8 @@ pub struct OutputFile<'a> {
     pub name: &'a str,
     /// Why it was not written.
     pub problem: Option<&'a str>,
+    /// The same as data, in JSON, where the plugin itself refused.
+    pub refusal: Option<&'a str>,
     /// The file of the call before, if that had another.
     pub former: Option<&'a str>,
 }
@@ -152,6 +154,7 @@ impl Progress {
             output: run.output_file.as_deref().map(|name| OutputFile {
                 name,
                 problem: run.output_problem.as_deref(),
+                refusal: self.output_refusal.as_deref(),
                 former: self.former_output.as_deref(),
             }),
             lacks_synthesis,

@@ -6,7 +6,7 @@ use wasm_bindgen::prelude::*;
 
 use super::engine::Engine;
 use super::stored::StoredRun;
-use super::{from_js, typed};
+use super::{from_js, refusal, typed, with_data};
 use crate::edits::CheckResult;
 use crate::journal::Run;
 use crate::plan::table::{self, ItemFile, Table, Wanted};
@@ -32,7 +32,7 @@ impl BatchCall {
     pub fn new(#[wasm_bindgen(unchecked_param_type = "unknown")] arguments: JsValue) -> Result<BatchCall, JsError> {
         let mut notes = Vec::new();
         Ok(Self {
-            arguments: Arguments::read(from_js(arguments)?, &mut notes)?,
+            arguments: Arguments::read(from_js(arguments)?, &mut notes).map_err(refusal)?,
             notes,
             stored: Vec::new(),
             table: None,
@@ -46,9 +46,11 @@ impl BatchCall {
 
     /// Hands over a run that `needs` asked for. That may change what else it needs.
     pub fn add(&mut self, run: &StoredRun) -> Result<(), JsError> {
-        super::make_room(run.with(|run| run.plan.tasks.iter().map(|task| task.item.len() + TASK_BYTES).sum())?);
-        let run = run.with(Run::clone)?;
-        self.arguments.inherit(&run)?;
+        super::make_room(
+            run.with(|run| run.plan.tasks.iter().map(|task| task.item.len() + TASK_BYTES).sum()).map_err(refusal)?,
+        );
+        let run = run.with(Run::clone).map_err(refusal)?;
+        self.arguments.inherit(&run).map_err(refusal)?;
         self.stored.push(run);
         Ok(())
     }
@@ -71,8 +73,9 @@ impl BatchCall {
             &call,
             Stored { runs: stored, table: self.table.take(), prompt_of: prompts::initial },
             engine.settings(),
-        )?;
-        engine.inner.check_call(&call, &prepared)?;
+        )
+        .map_err(refusal)?;
+        engine.inner.check_call(&call, &prepared).map_err(refusal)?;
         let preflight = plan::preflight(&prepared, &call, engine.settings());
         self.plan = Some((call, prepared));
         typed(&preflight)
@@ -81,14 +84,14 @@ impl BatchCall {
     #[wasm_bindgen(js_name = judgeBaseline)]
     pub fn judge_baseline(&mut self, result: Ts<CheckResult>) -> Result<(), JsError> {
         let (_, prepared) = self.plan.as_mut().ok_or_else(|| JsError::new("The call was not planned."))?;
-        Ok(plan::judge_baseline(prepared, result.to_rust()?)?)
+        plan::judge_baseline(prepared, result.to_rust()?).map_err(refusal)
     }
 
     /// Throws unless the user agreed, to the run or to a sample of it.
     #[wasm_bindgen(js_name = requireConsent)]
     pub fn require_consent(&mut self, answer: Ts<UserAnswer>) -> Result<(), JsError> {
         let answer = answer.to_rust()?;
-        Ok(self.plan.as_mut().map_or(Ok(()), |(_, prepared)| plan::require_consent(prepared, answer))?)
+        self.plan.as_mut().map_or(Ok(()), |(_, prepared)| plan::require_consent(prepared, answer)).map_err(refusal)
     }
 
     /// For the journal, before the run is opened. Nothing after the last.
@@ -112,19 +115,20 @@ pub fn read_table(
     max_items: usize,
 ) -> Result<Vec<Uint8Array>, JsError> {
     let table = table::read(&name, &file.to_rust()?, Wanted { columns: &columns, max_items });
-    let table = Table { sheet, ..table.map_err(|problem| CallError::File { name, problem })? };
+    let table = Table { sheet, ..table.map_err(|problem| refusal(CallError::File { name, problem }))? };
     Ok(table.pieces().into_iter().map(|piece| crate::journal::line(&piece).as_bytes().into()).collect())
 }
 
-#[wasm_bindgen(js_name = outputRefusal)]
-pub fn output_refusal(output: Ts<Output>, place: Ts<Place>) -> Result<Option<String>, JsError> {
-    Ok(output.to_rust()?.refusal(&place.to_rust()?))
+#[wasm_bindgen(js_name = outputRefusal, unchecked_return_type = "Error | undefined")]
+pub fn output_refusal(output: Ts<Output>, place: Ts<Place>) -> Result<JsValue, JsError> {
+    Ok(output.to_rust()?.refusal(&place.to_rust()?).map(refusal).map_or(JsValue::UNDEFINED, Into::into))
 }
 
-/// The error to throw at a model.
-#[wasm_bindgen(js_name = hostError)]
-pub fn host_error(error: Ts<HostError>) -> Result<js_sys::Error, JsError> {
-    Ok(js_sys::Error::new(&error.to_rust()?.to_string()))
+/// The error to throw.
+#[wasm_bindgen(js_name = hostError, unchecked_return_type = "Error")]
+pub fn host_error(error: Ts<HostError>) -> Result<JsValue, JsError> {
+    let message = error.to_rust()?.to_string();
+    Ok(with_data(&message, &js_sys::JSON::stringify(&error.into()).map(JsValue::from).unwrap_or_default()).into())
 }
 
 #[wasm_bindgen]

@@ -87,7 +87,7 @@ impl Search {
 
 #[wasm_bindgen(js_name = hasWork)]
 pub fn has_work(run: &StoredRun, only: Option<Vec<usize>>) -> Result<bool, JsError> {
-    Ok(run.with(|run| view::has_work(run, only.as_deref()))?)
+    run.with(|run| view::has_work(run, only.as_deref())).map_err(super::refusal)
 }
 
 /// The file that holds a task's unapplied change.

@@ -5,7 +5,7 @@ use wasm_bindgen::prelude::*;
 
 use super::engine::Engine;
 use super::stored::StoredRun;
-use super::{from_js, typed};
+use super::{from_js, refusal, typed};
 use crate::engine::RunHandle;
 use crate::journal::{self, Retention};
 use crate::plan::CallError;
@@ -28,7 +28,7 @@ pub fn is_json_job(file: &str) -> bool {
 
 #[wasm_bindgen(js_name = jobFileText)]
 pub fn job_file_text(file: Ts<ItemFile>) -> Result<String, JsError> {
-    Ok(table::decode(&file.to_rust()?)?.0.into_owned())
+    Ok(table::decode(&file.to_rust()?).map_err(refusal)?.0.into_owned())
 }
 
 #[wasm_bindgen(js_name = lineOfRefusal)]
@@ -59,7 +59,7 @@ impl StoredRun {
     /// As JSON. Nothing if the run cannot be a job.
     #[wasm_bindgen(js_name = jobArguments)]
     pub fn job_arguments(&self) -> Result<Option<String>, JsError> {
-        Ok(self.with(job::arguments_of)?.as_ref().map(journal::line))
+        Ok(self.with(job::arguments_of).map_err(refusal)?.as_ref().map(journal::line))
     }
 
     #[wasm_bindgen(js_name = jobFileName)]

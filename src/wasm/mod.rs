@@ -37,9 +37,20 @@ fn make_room(bytes: usize) {
 
 fn from_js<T: DeserializeOwned>(value: JsValue) -> Result<T, JsError> {
     if inputs::is_deeper_than(crate::types::nesting::MAX_DEPTH, &value) {
-        return Err(crate::plan::repair::BadArguments::TooDeep.into());
+        return Err(refusal(crate::plan::repair::BadArguments::TooDeep));
     }
     Ok(serde_wasm_bindgen::from_value(value)?)
+}
+
+/// An error that also carries its data, from which the GUI words it for the user.
+fn refusal(error: impl Serialize + std::fmt::Display) -> JsError {
+    with_data(&error.to_string(), &crate::journal::line(&error).trim_end().into())
+}
+
+fn with_data(message: &str, json: &JsValue) -> JsError {
+    let error = JsError::new(message);
+    _ = js_sys::Reflect::set(&error.clone().into(), &"coded".into(), json);
+    error
 }
 
 fn typed<T: Tsify + Serialize>(value: &T) -> Result<Ts<T>, JsError> {

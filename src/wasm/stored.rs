@@ -214,8 +214,8 @@ pub fn output_line(now: f64, sha256: String) -> String {
 }
 
 #[wasm_bindgen(js_name = outputFailedLine)]
-pub fn output_failed_line(now: f64, problem: String) -> String {
-    journal::line(&Entry { at: now as Millis, fact: Fact::OutputFailed { problem } })
+pub fn output_failed_line(now: f64, problem: String, refusal: Option<String>) -> String {
+    journal::line(&Entry { at: now as Millis, fact: Fact::OutputFailed { problem, refusal } })
 }
 
 /// Which stored runs a call reads: one by its id, or else a slice of the list.

@@ -26,8 +26,14 @@ pub fn parse_command(engine: &Engine, line: &str) -> Result<Option<Ts<Command>>,
 
 /// The words for the user.
 #[wasm_bindgen(js_name = replyText)]
-pub fn reply_text(engine: &Engine, reply: Ts<Reply>, language: Ts<Language>) -> Result<String, JsError> {
-    Ok(reply.to_rust()?.text(engine.settings(), language.to_rust()?))
+pub fn reply_text(
+    engine: &Engine,
+    reply: Ts<Reply>,
+    language: Ts<Language>,
+    #[wasm_bindgen(unchecked_param_type = "(json: string) => string | undefined")] explain: js_sys::Function,
+) -> Result<String, JsError> {
+    let explain = |json: &str| explain.call1(&JsValue::NULL, &json.into()).ok()?.as_string();
+    Ok(reply.to_rust()?.text(engine.settings(), language.to_rust()?, &explain))
 }
 
 #[wasm_bindgen(js_name = commandThought)]

@@ -62,8 +62,11 @@ pub fn with_crash_note(prompt: &str, last_command: &str, has_ended: bool) -> Str
 }
 
 #[wasm_bindgen(js_name = reportMissing)]
-pub fn report_missing(missing: Vec<Ts<Missing>>) -> Result<Option<String>, JsError> {
-    Ok(features::report(&missing.iter().map(Ts::to_rust).collect::<Result<Vec<_>, _>>()?))
+pub fn report_missing(
+    missing: Vec<Ts<Missing>>,
+    language: Ts<crate::types::Language>,
+) -> Result<Option<String>, JsError> {
+    Ok(features::report(&missing.iter().map(Ts::to_rust).collect::<Result<Vec<_>, _>>()?, language.to_rust()?))
 }
 
 #[wasm_bindgen(js_name = historyOf)]

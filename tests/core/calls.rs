@@ -199,6 +199,6 @@ fn an_output_file_replaces_only_what_the_run_wrote() {
         (Place { is_outside: true, ..Place::default() }, "outside the workspace"),
     ];
     for (place, cause) in refused {
-        assert!(output.refusal(&place).unwrap().contains(cause), "{place:?}");
+        assert!(output.refusal(&place).unwrap().to_string().contains(cause), "{place:?}");
     }
 }

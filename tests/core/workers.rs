@@ -2,6 +2,7 @@ use swarm::journal::Access;
 use swarm::text::access::{changed_files, refusal};
 use swarm::text::features::{Missing, report};
 use swarm::text::reopening::{Limit, limit_of, tagged, with_crash_note};
+use swarm::types::Language;
 
 fn only(key: &'static str, value: &'static str) -> impl Fn(&str) -> Option<String> {
     move |name| (name == key).then(|| value.into())
@@ -42,8 +43,11 @@ fn a_worker_is_warned_of_a_command_that_could_not_be_ended() {
 
 #[test]
 fn a_complete_host_gets_no_report() {
-    assert_eq!(report(&[]), None);
-    assert_eq!(report(&[Missing::Jobs, Missing::Files]).map(|text| text.lines().count()), Some(3));
+    assert_eq!(report(&[], Language::English), None);
+    for language in [Language::English, Language::Chinese] {
+        let text = report(&[Missing::Jobs, Missing::Files], language).unwrap();
+        assert_eq!(text.lines().filter(|line| line.is_ascii() == (language == Language::English)).count(), 3);
+    }
 }
 
 #[test]

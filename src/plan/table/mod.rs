@@ -80,7 +80,8 @@ impl Table {
     }
 }
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, serde::Serialize, thiserror::Error, tsify::Tsify)]
+#[serde(rename_all = "camelCase")]
 pub enum Problem {
     #[error("line {0} has a NUL byte, as a binary file does. Save it as .xlsx, or as UTF-8 text such as CSV")]
     Binary(usize),
@@ -93,6 +94,7 @@ pub enum Problem {
     #[error("it has more than {MAX_COLUMNS} columns. Keep only those that the task needs")]
     TooManyColumns,
     #[error("entry {0} is nested more than {MAX_DEPTH} levels deep. Flatten it")]
+    #[serde(rename = "nestedEntry")]
     TooDeep(usize),
     #[error("line {line} is not valid JSON ({error}). Mend it")]
     Json { line: usize, error: String },

@@ -1,10 +1,10 @@
-use super::{Reply, RunEntry, RunLine, argument, size};
+use super::{Explain, Reply, RunEntry, RunLine, argument, size};
 use crate::journal::Status;
 use crate::plan::job;
-use crate::types::listed;
+use crate::types::{listed, shorten};
 
-/// Nothing for the replies that only a terminal gets. A run's causes are left to its card, which words them.
-pub fn word(reply: &Reply, swarm: &str) -> Option<String> {
+/// Nothing for the replies that only a terminal gets.
+pub fn word(reply: &Reply, swarm: &str, explain: Explain) -> Option<String> {
     Some(match reply {
         Reply::ModeOn => "本会话已开启蜂群模式。".into(),
         Reply::ModeOff => "蜂群模式已关闭。".into(),
@@ -12,7 +12,7 @@ pub fn word(reply: &Reply, swarm: &str) -> Option<String> {
         Reply::Status { is_on, runs, total, folder, bytes } => {
             let mut lines = vec![format!("蜂群模式已{}。", if *is_on { "开启" } else { "关闭" })];
             lines.extend(runs.iter().map(|entry| match entry {
-                RunEntry::Run(run) => run_line(run),
+                RunEntry::Run(run) => run_line(run, explain),
                 RunEntry::Unreadable { id, .. } => format!("{id}  记录无法读取"),
             }));
             lines.extend((*total > runs.len()).then(|| format!("……另有 {} 次运行。", total - runs.len())));
@@ -25,8 +25,8 @@ pub fn word(reply: &Reply, swarm: &str) -> Option<String> {
         Reply::JobStarted => "正在运行作业。".into(),
         Reply::Ended { run, failure, file, unwritten, can_resume } => {
             let lines = [
-                Some(run_line(run)),
-                failure.as_ref().map(|it| format!("第一个失败的是 {}，原因见任务卡片。", it.item)),
+                Some(run_line(run, explain)),
+                failure.as_ref().map(|it| format!("第一个失败的是 {}：{}", it.item, it.reason(explain))),
                 unwritten.as_ref().map(|_| "有文件未能写入，可从任务卡片下载结果。".into()),
                 file.as_ref().map(|file| format!("回答保存在 {file}")),
                 can_resume.then(|| format!("运行其余任务：{swarm} resume {}", run.id)),
@@ -35,6 +35,10 @@ pub fn word(reply: &Reply, swarm: &str) -> Option<String> {
         }
         Reply::Mistake { file, line: Some(line), cause } => format!("{file} 第 {line} 行有误：{cause}"),
         Reply::Mistake { file, line: None, cause } => format!("{file} 有误：{cause}"),
+        Reply::BadSyntax { file, line, text, cause } => {
+            let what = cause.as_ref().map_or("JSON".into(), |cause| format!("YAML（{cause}）"));
+            format!("{file} 第 {line} 行不是有效的 {what}，错误位于 {:?} 或其之前。", shorten(text, 80))
+        }
         Reply::NoJobFile { file, cwd } => format!("找不到作业文件 {file}。路径从 {cwd} 算起。"),
         Reply::JobTooLarge { file } => {
             format!("{file} 超过了作业文件 {} 的上限。请把条目移到 items_file 中。", size(job::MAX_BYTES as u64))
@@ -91,7 +95,7 @@ pub fn word(reply: &Reply, swarm: &str) -> Option<String> {
             format!("{run} 没有任务 {index}。它共有 {rows} 项任务，从 0 开始编号。")
         }
         Reply::StillRunning { run } => format!("{run} 仍在运行。请先停止它，或等它结束。"),
-        _ => return None,
+        Reply::Opened { .. } | Reply::Progress { .. } | Reply::Stopping | Reply::StoppedBeforeStart => return None,
     })
 }
 
@@ -102,7 +106,7 @@ fn other_files(files: &[String], fate: &str) -> String {
     }
 }
 
-fn run_line(run: &RunLine) -> String {
+fn run_line(run: &RunLine, explain: Explain) -> String {
     let rest = [("失败", run.failed), ("中止", run.aborted), ("未结束", run.open), ("未合入", run.not_applied)];
     let rest: String = rest.iter().filter(|(_, n)| *n > 0).map(|(name, n)| format!("，{name} {n}")).collect();
     let status = match run.status {
@@ -111,5 +115,5 @@ fn run_line(run: &RunLine) -> String {
         Status::Cancelled => "已停止",
         Status::Paused(_) => "已暂停",
     };
-    format!("{}  {status}  {}（完成 {}{rest}）", run.id, run.description, run.completed)
+    format!("{}  {status}  {}（完成 {}{rest}）{}", run.id, run.description, run.completed, run.reason(explain))
 }

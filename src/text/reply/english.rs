@@ -1,10 +1,9 @@
-use super::{Reply, RunEntry, RunLine, argument, scaled, size};
-use crate::journal::Status;
+use super::{Explain, Reply, RunEntry, RunLine, argument, scaled, size};
 use crate::plan::job;
 use crate::types::{Millis, listed, shorten};
 
 /// `swarm` is the command as the user types it.
-pub fn word(reply: &Reply, swarm: &str) -> String {
+pub fn word(reply: &Reply, swarm: &str, explain: Explain) -> String {
     match reply {
         Reply::ModeOn => "Swarm mode is on for this session.".into(),
         Reply::ModeOff => "Swarm mode is off.".into(),
@@ -12,7 +11,7 @@ pub fn word(reply: &Reply, swarm: &str) -> String {
         Reply::Status { is_on, runs, total, folder, bytes } => {
             let mut lines = vec![format!("Swarm mode is {}.", if *is_on { "on" } else { "off" })];
             lines.extend(runs.iter().map(|entry| match entry {
-                RunEntry::Run(run) => run_line(run),
+                RunEntry::Run(run) => run_line(run, explain),
                 RunEntry::Unreadable { id, problem } => format!("{id}  unreadable: {problem}"),
             }));
             lines.extend((*total > runs.len()).then(|| format!("… and {} more.", runs_of(total - runs.len()))));
@@ -33,10 +32,8 @@ pub fn word(reply: &Reply, swarm: &str) -> String {
         Reply::StoppedBeforeStart => "The job was stopped before it began. Nothing ran.".into(),
         Reply::Ended { run, failure, file, unwritten, can_resume } => {
             let lines = [
-                Some(run_line(run)),
-                failure
-                    .as_ref()
-                    .map(|it| format!("The first failure is {}: {}", it.item, shorten(&it.cause.to_string(), 300))),
+                Some(run_line(run, explain)),
+                failure.as_ref().map(|it| format!("The first failure is {}: {}", it.item, it.reason(explain))),
                 unwritten.as_ref().map(|why| format!("A file could not be written: {why}")),
                 file.as_ref().map(|file| format!("The answers are in {file}")),
                 can_resume.then(|| format!("To run the rest: {swarm} resume {}", run.id)),
@@ -139,14 +136,10 @@ fn runs_of(count: usize) -> String {
     format!("{count} {}", if count == 1 { "run" } else { "runs" })
 }
 
-fn run_line(run: &RunLine) -> String {
+fn run_line(run: &RunLine, explain: Explain) -> String {
     let rest = [("failed", run.failed), ("aborted", run.aborted), ("open", run.open), ("not applied", run.not_applied)];
     let rest: String = rest.iter().filter(|(_, n)| *n > 0).map(|(name, n)| format!(", {name}: {n}")).collect();
-    let reason = if let Status::Paused(pause) = &run.status {
-        format!(" {}", shorten(&pause.to_string(), 400))
-    } else {
-        String::new()
-    };
+    let reason = run.reason(explain);
     format!("{}  {}  {} (completed: {}{rest}){reason}", run.id, run.status.name(), run.description, run.completed)
 }
 

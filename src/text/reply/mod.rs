@@ -7,7 +7,7 @@ mod english;
 use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
-use crate::journal::{Cause, Run, Status};
+use crate::journal::{self, Cause, Run, Status};
 use crate::types::settings::Settings;
 use crate::types::{Language, Millis, shorten};
 
@@ -200,11 +200,27 @@ impl RunLine {
     }
 }
 
+/// Words a cause or a pause, which it gets as JSON, as the cards do. A terminal has none, and names settings by their keys.
+pub type Explain<'a> = &'a dyn Fn(&str) -> Option<String>;
+
 impl Reply {
-    pub fn text(&self, settings: &Settings, language: Language) -> String {
+    pub fn text(&self, settings: &Settings, language: Language, explain: Explain) -> String {
         let swarm = format!("/{}", settings.command_name.as_deref().unwrap_or("swarm"));
-        let translated = if language == Language::Chinese { chinese::word(self, &swarm) } else { None };
-        translated.unwrap_or_else(|| english::word(self, &swarm))
+        let translated = if language == Language::Chinese { chinese::word(self, &swarm, explain) } else { None };
+        translated.unwrap_or_else(|| english::word(self, &swarm, explain))
+    }
+}
+
+impl RunLine {
+    fn reason(&self, explain: Explain) -> String {
+        let Status::Paused(pause) = &self.status else { return String::new() };
+        format!(" {}", shorten(&explain(&journal::line(pause)).unwrap_or_else(|| pause.to_string()), 400))
+    }
+}
+
+impl FailedTask {
+    fn reason(&self, explain: Explain) -> String {
+        shorten(&explain(&journal::line(&self.cause)).unwrap_or_else(|| self.cause.to_string()), 300)
     }
 }
 
