@@ -1,6 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest'
 import { call } from '../rig/index.ts'
-import { newContext } from './browser.ts'
 import { GIVING_UP, type Gui, openStreams, soon } from './gui.ts'
 
 const MARKUP = '<img src=x onerror="window.ran=1"><b>bold</b>'
@@ -80,7 +79,11 @@ export function cardTests(gui: Gui) {
   test('speaks Chinese, follows the dark theme, fits 390 px and holds still on request', async () => {
     const { session, workers } = await gui.start(['一个很长的名字'.repeat(9), 'b'])
     workers.reply('b', { text: 'Half', finish: 'max-tokens' })
-    await using context = await newContext(gui.browser, { locale: 'zh-CN', viewport: { width: 390, height: 844 } })
+    await using context = await gui.newContext({
+      locale: 'zh-CN',
+      reducedMotion: 'no-preference',
+      viewport: { width: 390, height: 844 },
+    })
     const { page, card } = await gui.show(session, context)
     await soon(card.text).toMatch(/运行中.*已完成 0 \/ 2.*回答达到输出 Token 上限/s)
     const sticksOut = (root: HTMLElement) =>

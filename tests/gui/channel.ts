@@ -4,6 +4,7 @@ import type { Readable } from 'node:stream'
 import { expect, test } from 'vitest'
 import { MANIFEST } from '../../pkg-js/web/protocol.ts'
 import { names } from '../e2e/support.ts'
+import { click, makeReal } from './browser.ts'
 import { type Gui, openStreams, soon, streamsOf } from './gui.ts'
 
 /** A whole body, or as much of a stream as comes before its first heartbeat. */
@@ -107,13 +108,24 @@ export function channelTests(gui: Gui) {
     all.push(await gui.show(session))
     await everywhere('completed running aborted')
     await soon(streams).toEqual([0, 0, 0, 0, 0])
-    await all[2].page.getByRole('button', { name: /^Stop/ }).click()
+    await click(all[2].page.getByRole('button', { name: /^Stop/ }))
     await everywhere('completed aborted aborted')
   })
 
-  test('a window that really loses the focus and gets it back catches up, and keeps its focused element', async () => {
-    const { page, card, session } = await gui.watch(['a', 'b'])
+  test('a window that is really hidden, or loses the focus, catches up when it is back, and keeps its focused element', async () => {
+    const { page, card, session, workers } = await gui.watch(['a', 'b'])
     await soon(card.states).toBe('running running')
+    await using _ = page
+    await makeReal(page)
+    const devtools = await gui.context.newCDPSession(page)
+    const { windowId } = await devtools.send('Browser.getWindowForTarget')
+    await devtools.send('Browser.setWindowBounds', { windowId, bounds: { windowState: 'minimized' } })
+    await soon(() => page.evaluate('document.visibilityState')).toBe('hidden')
+    await soon(() => openStreams(page)).toBe(0)
+    workers.reply('a')
+    await devtools.send('Browser.setWindowBounds', { windowId, bounds: { windowState: 'normal' } })
+    await soon(card.states).toBe('completed running')
+
     await page.route(/swarm-stamp/, (route) => route.abort())
     await card.press('Cancel the run')
     await soon(card.focus).toBe('A test')
@@ -121,9 +133,6 @@ export function channelTests(gui: Gui) {
     await soon(card.status).toBe('cancelled')
     await soon(() => openStreams(page)).toBe(0)
 
-    // Playwright makes every page believe that it has the focus.
-    const devtools = await gui.context.newCDPSession(page)
-    await devtools.send('Emulation.setFocusEmulationEnabled', { enabled: false })
     const front = await gui.show(session)
     await front.page.bringToFront()
     await soon(() => page.evaluate('document.hasFocus()')).toBe(false)

@@ -3,7 +3,6 @@ import { expect, test } from 'vitest'
 import { batch } from '../e2e/support.ts'
 import type { Reply } from '../model/types.ts'
 import { call, roleOf, steps, together } from '../rig/scripts.ts'
-import { newContext } from './browser.ts'
 import { FAILURE, type Gui, openStreams, soon, streamsOf } from './gui.ts'
 import { openFlow, send, spawn, team } from './team.ts'
 
@@ -118,7 +117,7 @@ export function flowTests(gui: Gui) {
     await session.turnEnd()
     await dsh.restart()
 
-    await using phone = await newContext(gui.browser, {
+    await using phone = await gui.newContext({
       locale: 'zh-CN',
       colorScheme: 'dark',
       viewport: { width: 390, height: 844 },
@@ -154,7 +153,7 @@ export function flowTests(gui: Gui) {
     await flow.press('default')
     await flow.press(/^r11/)
     await page.getByText('Hello from r11').and(page.locator(':not(.swarm *)')).first().waitFor({ state: 'attached' })
-    await page.close()
+    await gui.leave(page)
 
     const again = await openFlow((await gui.show(session)).page)
     await soon(again.marks).toContain('resume')

@@ -18,7 +18,7 @@ describe.each(hosts)('the GUI of DSH $version', (host) => {
   beforeAll(() => gui.open())
   afterAll(() => gui.close())
   afterEach(async ({ task }) => {
-    const page = gui.context.pages().at(-1)
+    const page = gui.pages().at(-1)
     if (page && task.result?.state === 'fail')
       await gui.shoot(page, `failed-${task.name.slice(0, 20).replace(/\W+/g, '-')}`)
     await gui.tidy()

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import type { Browser, BrowserContext, Locator, Page } from 'playwright-core'
+import type { Browser, BrowserContext, BrowserContextOptions, Locator, Page } from 'playwright-core'
 import { expect, onTestFinished } from 'vitest'
 import { batch, itemOf } from '../e2e/support.ts'
 import type { Reply, Script } from '../model/types.ts'
@@ -8,9 +8,12 @@ import type { Host } from '../rig/hosts.ts'
 import { lead, leadLog } from '../rig/scripts.ts'
 import type { Session } from '../rig/session.ts'
 import { Web } from '../rig/web.ts'
-import { launch, newContext, openSession } from './browser.ts'
+import { click, launch, newContext, showSession, VIEWPORT } from './browser.ts'
 
 export const soon = <T>(read: () => T) => expect.poll(read, { timeout: 20_000, interval: 50 })
+
+/** How often DSH saves its summary of a session, which is every 5 s by default. */
+const SUMMARY_MS = 500
 
 export const FAILURE = { status: 400, message: 'The scripted provider said no' }
 
@@ -55,7 +58,7 @@ export class Card {
     this.root.locator('.swarm-row').evaluateAll((rows) => rows.map((row) => row.dataset.state).join(' '))
   readonly row = (index: number) => this.root.locator(`[data-task="${index}"]`)
   readonly button = (name: string | RegExp) => this.root.getByRole('button', { name, exact: true })
-  readonly press = (name: string | RegExp) => this.button(name).click()
+  readonly press = (name: string | RegExp) => click(this.button(name))
   /** The name of the element that has the keyboard's focus, if that is in the card. */
   readonly focus = () =>
     this.root.evaluate((root) => {
@@ -77,17 +80,20 @@ export class Gui {
   context!: BrowserContext
   /** Uncaught errors in any page. */
   readonly errors: string[] = []
+  /** Blank tabs. DSH loads in half the time in one that has compiled its scripts before. */
+  readonly #spare = new Set<Page>()
   #workspaceId = ''
   #sessions: Session[] = []
 
   constructor(host: Host) {
-    this.dsh = new Web(host, { settings: { confirmAbove: 1000, maxAgents: 5000 } })
+    const rows = [{ id: 'session-projection-cache', config: { writeEveryEvents: 200, writeIntervalMs: SUMMARY_MS } }]
+    this.dsh = new Web(host, { settings: { confirmAbove: 1000, maxAgents: 5000 }, rows })
   }
 
   async open() {
     ;[this.browser] = await Promise.all([launch(), this.dsh.open()])
     this.#workspaceId = await this.dsh.prepareGui()
-    this.context = await newContext(this.browser)
+    this.context = await this.newContext()
     this.context.on('weberror', (error) => this.errors.push(error.error().message))
     await this.context.addInitScript(() => {
       const all: EventSource[] = []
@@ -101,6 +107,17 @@ export class Gui {
         },
       })
     })
+  }
+
+  /** Without a GPU, drawing spinners takes much of the machine. */
+  newContext(options: BrowserContextOptions = {}) {
+    return newContext(this.browser, { reducedMotion: 'reduce', ...options })
+  }
+
+  /** Killed before it has saved a session's summary, DSH 0.2 may open a new session in its place. */
+  async summarySaved({ id }: Session) {
+    const file = join(this.dsh.home, 'storages/session_projcache/sessions', `${id}.json`)
+    if (this.dsh.host.name === '0.2') await soon(() => readFileSync(file, 'utf8')).toMatch(/"blank":\s*false/)
   }
 
   async session() {
@@ -118,9 +135,23 @@ export class Gui {
     return { session, workers }
   }
 
-  async show(session: Session, context = this.context) {
-    const page = await openSession(context, this.dsh.url, session.id)
+  async show({ id }: Pick<Session, 'id'>, context = this.context) {
+    const [spare] = context === this.context ? this.#spare : []
+    if (spare) this.#spare.delete(spare)
+    const page = await showSession(spare ?? (await context.newPage()), this.dsh.url, id)
     return { page, card: new Card(page) }
+  }
+
+  pages() {
+    return this.context.pages().filter((page) => !this.#spare.has(page))
+  }
+
+  /** Keeps the tab for a later page. One whose window or network was changed must be closed instead. */
+  async leave(page: Page) {
+    await page.goto('about:blank')
+    await Promise.all([page.unrouteAll(), page.setViewportSize(VIEWPORT)])
+    page.removeAllListeners('request')
+    this.#spare.add(page)
   }
 
   async watch(...args: Parameters<Gui['start']>) {
@@ -146,7 +177,7 @@ export class Gui {
   }
 
   async tidy() {
-    await Promise.all(this.context.pages().map((page) => page.close()))
+    await Promise.all(this.pages().map((page) => this.leave(page)))
     await Promise.allSettled(this.#sessions.splice(0).map((session) => session.cancel()))
     await this.context.unrouteAll()
     this.dsh.model.limits = {}

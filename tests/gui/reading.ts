@@ -1,8 +1,7 @@
 import { test } from 'vitest'
 import { batch, itemOf } from '../e2e/support.ts'
 import { lead, taskOf } from '../rig/index.ts'
-import { newContext, openSession } from './browser.ts'
-import { Card, type Gui, soon } from './gui.ts'
+import { type Gui, soon } from './gui.ts'
 
 const FIELDS = ['file', 'price', 'score', ...Array.from({ length: 9 }, (_, at) => `a_rather_long_name_${at}`)]
 
@@ -21,8 +20,8 @@ export function readingTests(gui: Gui) {
     })
     const session = await gui.session()
     await session.prompt()
-    await using context = await newContext(gui.browser, { viewport: { width: 1280, height: 800 } })
-    const { page, card } = await gui.show(session, context)
+    const { page, card } = await gui.show(session)
+    await page.setViewportSize({ width: 1280, height: 800 })
     await card.root.getByRole('searchbox').fill('needle')
     await soon(card.states).toBe('completed')
     await card.expand(41)
@@ -66,7 +65,8 @@ export function readingTests(gui: Gui) {
     await soon(() => card.row(0).count()).toBe(0)
 
     const { sessionId } = await dsh.api.session('fork', { sessionId: session.id })
-    const branch = new Card(await openSession(gui.context, dsh.url, sessionId))
+    await gui.leave(page)
+    const { card: branch } = await gui.show({ id: sessionId })
     await soon(branch.status).toBe('completed')
     await branch.expand(1)
     await branch.root.locator('.swarm-answer').getByText('Done item-1').waitFor()

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
-import { itemOf } from '../e2e/support.ts'
-import { isLead, promptsOf } from '../rig/index.ts'
+import { batch, itemOf } from '../e2e/support.ts'
+import { isLead, promptsOf, toolResultsOf } from '../rig/index.ts'
 import { type Gui, soon, streamsOf } from './gui.ts'
 
 export function recoveryTests(gui: Gui) {
@@ -28,8 +28,7 @@ export function recoveryTests(gui: Gui) {
     const { page, card, workers, session } = await gui.watch(['a', 'b'])
     workers.reply('a')
     await soon(card.states).toBe('completed running')
-    // DSH 0.2 saves its summary of a session every 5 s. Killed before the first, it may open a new session instead.
-    if (dsh.host.name === '0.2') await page.waitForTimeout(6000)
+    await gui.summarySaved(session)
     await dsh.process.kill()
     await soon(card.text).toContain('Reconnecting')
     await dsh.start(new URL(dsh.url).port)
@@ -47,10 +46,10 @@ export function recoveryTests(gui: Gui) {
 
   test('a restart pauses a background run and tells its lead; a control that missed DSH says so until it is back', async () => {
     await gui.context.route(/plugins\/events/, (route) => route.abort())
-    const { page, card, workers, session } = await gui.watch(['a', 'b'], { run_in_background: true }, ['Started.'])
+    const { card, workers, session } = await gui.watch(['a', 'b'], { run_in_background: true }, ['Started.'])
     workers.reply('a')
     await soon(card.states).toBe('completed running')
-    if (dsh.host.name === '0.2') await page.waitForTimeout(6000)
+    await gui.summarySaved(session)
     await dsh.process.kill('SIGTERM')
     await card.press(/^(Pause|Resume)$/)
     await soon(card.text).toContain('DSH did not answer')
@@ -71,7 +70,8 @@ export function recoveryTests(gui: Gui) {
       route.fulfill({ body: 'no wasm', contentType: 'application/wasm' }),
     )
     const { page, card } = await gui.show(session)
-    await soon(card.text).toMatch(/live view is unavailable: .*WebAssembly.*Done a.*Done b/s)
+    await soon(card.text).toMatch(/live view is unavailable: .*WebAssembly.*a · Completed\sDone a.*Done b/s)
+    expect(await card.text()).not.toMatch(/<\w+|agent_id/)
 
     await gui.context.unrouteAll()
     await gui.context.route(/swarm-snapshot/, (route) => route.fulfill({ body: 'not a frame\n' }))
@@ -95,7 +95,13 @@ export function recoveryTests(gui: Gui) {
   })
 
   test('shows why a call was refused', async () => {
-    const { card } = await gui.watch(['same', 'same'])
-    await soon(card.text).toMatch(/Not started.*Duplicate subagent prompts/s)
+    const { card, session } = await gui.watch(['same', 'same'], {}, ['Sorry.', batch(3)])
+    await soon(card.text).toMatch(/Not started\s+The item “same” is there twice.*The agent was told why[^.]*\.$/s)
+    expect(await card.root.textContent()).not.toContain('Make them differ')
+    await session.turnEnd()
+    await gui.set({ maxAgents: 2 }, { maxAgents: 5000 })
+    await session.prompt()
+    await soon(card.text).toContain('the setting “Agents per run” (2) leaves room for 2')
+    expect(toolResultsOf(gui.lastRequest(session)).at(-1)).toMatch(/^Error: This call .* maxAgents [^{]*$/)
   })
 }

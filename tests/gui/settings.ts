@@ -2,7 +2,7 @@ import type { Page } from 'playwright-core'
 import { expect, test } from 'vitest'
 import { batch } from '../e2e/support.ts'
 import { call, lead, workerLog } from '../rig/index.ts'
-import { newContext } from './browser.ts'
+import { click } from './browser.ts'
 import { type Gui, soon } from './gui.ts'
 
 export function settingsTests(gui: Gui) {
@@ -15,16 +15,16 @@ export function settingsTests(gui: Gui) {
     for (const name of steps) await page.getByRole('button', { name }).click()
     const form = page.getByRole('form', { name: 'Swarm' })
     const save = async () => {
-      await form.getByRole('button', { name: 'Save' }).click()
+      await click(form.getByRole('button', { name: 'Save' }))
       await form.getByText('Saved.').waitFor()
     }
     return { form, save }
   }
 
-  test('a new session shows a reply, and the question is in Chinese and takes a typed yes', async () => {
+  test('a new session shows a reply, and the menu, the question and refusals are in Chinese', async () => {
     await gui.set({ confirmAbove: 1 }, { confirmAbove: 1000 })
     const session = await gui.session()
-    await using context = await newContext(gui.browser, { locale: 'zh-CN' })
+    await using context = await gui.newContext({ locale: 'zh-CN' })
     const told = context.waitForEvent('response', (response) => response.url().includes('swarm-language'))
     const { page, card } = await gui.show(session, context)
     await told
@@ -42,6 +42,17 @@ export function settingsTests(gui: Gui) {
     await page.getByText('要为“A test”启动 2 个子智能体吗').first().waitFor()
     await answer([{ id: questions[0].id, selected: [], custom: 'Yes, please!' }])
     await soon(card.status).toBe('completed')
+    await session.turnEnd()
+
+    const job = 'description: Sort\nprompt_template: Sort {{id}}\nitems_file: ragged.csv\n'
+    dsh.write({ 'sort.yaml': job, 'ragged.csv': 'id,text\n1,a\n2,b,c\n' })
+    await session.command('/swarm run sort.yaml')
+    await soon(card.text).toMatch(/未启动\s+无法读取 ragged.csv。第 3 行有 3 个字段，而表头有 2 个。[^。]*。\s*$/)
+    await page.getByText('sort.yaml 第 3 行有误：无法读取 ragged.csv。第 3 行').waitFor()
+    const composer = page.locator('[data-composer-seat]').locator('textarea:enabled, [contenteditable=true]')
+    await composer.pressSequentially('/sw')
+    await page.getByText('用并行的子智能体执行任务或作业文件').waitFor()
+    await gui.shoot(page, 'refused')
   })
 
   test('the settings card maps a model, renames the tool, and switches the plugin off and on', async () => {
@@ -87,12 +98,15 @@ export function settingsTests(gui: Gui) {
     const { page, card } = await gui.show(session)
     await soon(card.status).toBe('completed')
 
+    await form.page().bringToFront()
     await form.getByLabel('Enabled').uncheck()
     await save()
     await soon(() => page.locator('.swarm-card').count()).toBe(0)
+    await page.bringToFront()
     await page.reload()
     await page.getByText('All done.').waitFor()
     expect(await page.locator('.swarm').count()).toBe(0)
+    await form.page().bringToFront()
     await form.getByLabel('Enabled').check()
     await form.getByLabel('Tool name').fill('')
     await save()

@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { answer, batch, itemOf } from '../e2e/support.ts'
-import type { Script } from '../model/types.ts'
+import type { Reply, Script } from '../model/types.ts'
 import { lead, never, promptsOf } from '../rig/index.ts'
 import { GIVING_UP, type Gui, soon } from './gui.ts'
 
@@ -40,6 +40,55 @@ export function stopTests(gui: Gui) {
     await session.prompt('Anything else?')
     const heard = promptsOf(gui.lastRequest(session))
     expect(heard.filter((text) => text.includes('from its card'))).toHaveLength(1)
+  })
+
+  test('a dead route, a long wait, an outage and answers that fail alike each have a cause, a next step and Resume', async () => {
+    await gui.set({ maxConcurrent: 8 }, { maxConcurrent: 128 })
+    const pauses: [Reply, RegExp][] = [
+      [
+        { status: 404, message: 'No such model' },
+        /turns every request away.*No such model.*Check the model and the key/s,
+      ],
+      [{ status: 429, message: 'Slow down', retryAfter: 3600 }, /asks to wait until \d.*Resume after that time/s],
+      [{ status: 503, message: 'Down' }, /admitted nothing for too long.*Down.*Wait for the provider/s],
+      [
+        { text: 'Half', finish: 'max-tokens' },
+        /first 20 tasks all failed in the same way.*cut off.*Ask the agent to mend the job/s,
+      ],
+    ]
+    let at = 0
+    const { page, card, session } = await watch(
+      40,
+      { subagent_type: 'plain' },
+      (request) => pauses[at]?.[0] ?? answer(request),
+    )
+    for (const [, notice] of pauses) {
+      await soon(() => card.root.locator('.swarm-stop').innerText()).toMatch(notice)
+      await card.root.getByRole('combobox', { name: 'Model' }).waitFor()
+      await session.turnEnd()
+      const status = (await session.command('/swarm'))?.text ?? ''
+      expect(status).toContain(await card.root.locator('.swarm-stop p > span').first().innerText())
+      await gui.shoot(page, `pause-${at}`)
+      at += 1
+      // Any sooner, and the dead route would pass for an outage.
+      if (at === 2) await gui.set({ outageTimeoutMs: 500 }, { outageTimeoutMs: 600_000 })
+      if (at === 3) await dsh.updateSettings({ outageTimeoutMs: 600_000 })
+      await card.press('Resume')
+    }
+    await soon(card.status).toBe('completed')
+  })
+
+  test("the notice of a provider's limit goes when the limit is lifted, while tasks still wait", async () => {
+    await gui.set({ maxConcurrent: 8 }, { maxConcurrent: 128 })
+    dsh.model.limits = { inFlight: 2 }
+    const { card } = await watch(1000, { subagent_type: 'plain' }, (request) => ({
+      text: answer(request),
+      durationMs: 200,
+    }))
+    await soon(card.text).toContain('The provider allows')
+    dsh.model.limits = {}
+    await soon(card.text).not.toContain('The provider')
+    expect(await card.text()).toMatch(/Running.*Queued\s+\d+/s)
   })
 
   test('a spent budget says what Resume will spend, and follows a change on the card or in the settings', async () => {

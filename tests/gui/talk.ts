@@ -7,7 +7,7 @@ import { batch, itemOf } from '../e2e/support.ts'
 import type { Reply, Request } from '../model/types.ts'
 import { call, lead, never, promptsOf, roleOf, taskOf, together, toolResultsOf } from '../rig/scripts.ts'
 import type { Session } from '../rig/session.ts'
-import { newContext } from './browser.ts'
+import { click } from './browser.ts'
 import { FAILURE, type Gui, soon } from './gui.ts'
 import { openFlow, send, spawn, team } from './team.ts'
 
@@ -16,7 +16,7 @@ async function type(page: Page, text: string) {
   await page.locator('[data-composer-seat]').locator('textarea:enabled, [contenteditable=true]').fill(text)
   await Promise.all([page.waitForResponse(/subagent.*prompt/i), page.keyboard.press('Enter')])
 }
-const pressStop = (page: Page) => page.locator('[data-composer-seat]').getByRole('button', { name: /^Stop/ }).click()
+const pressStop = (page: Page) => click(page.locator('[data-composer-seat]').getByRole('button', { name: /^Stop/ }))
 const focused = (page: Page) => () => page.evaluate(() => document.activeElement?.getAttribute('aria-label'))
 
 export function talkTests(gui: Gui) {
@@ -67,7 +67,7 @@ export function talkTests(gui: Gui) {
     await pressStop(own)
     await soon(() => lastResult(session).message).toContain('interrupted')
     await soon(async () => (await flow.lines()).slice(-2)).toEqual([
-      'ann was interrupted ',
+      'You stopped ann ',
       'ann → HumanSure: Do this instead',
     ])
 
@@ -96,10 +96,14 @@ export function talkTests(gui: Gui) {
     expect(readFileSync(await download.path(), 'utf8')).toContain('> ```\n> Sure: 2**10 vec![1] [a]: b\n> ```')
   })
 
-  test("what the user writes in a worker's session steers it, and its reply is not its answer", async () => {
-    const held = { late: Promise.withResolvers<Reply>(), early: Promise.withResolvers<Reply>() }
+  test("what the user writes in a worker's session steers it, its reply is not its answer, and Stop there aborts it", async () => {
+    const held = {
+      late: Promise.withResolvers<Reply>(),
+      early: Promise.withResolvers<Reply>(),
+      stopped: Promise.withResolvers<Reply>(),
+    }
     const agents = new Map<string, string>()
-    dsh.model.script = lead([batch(['late', 'early'])], (request) => {
+    dsh.model.script = lead([batch(Object.keys(held))], (request) => {
       if (request.step === 0) agents.set(request.agentId, itemOf(request)!)
       if (request.step === 0) return held[itemOf(request)!].promise
       const isSteered = promptsOf(request).join().includes('In French')
@@ -107,23 +111,28 @@ export function talkTests(gui: Gui) {
     })
     const session = await gui.session()
     await session.send()
-    await soon(() => agents.size).toBe(2)
-    for (const [index, reply] of ['The answer', call('glob', { pattern: '*.none' })].entries()) {
-      const { page, card } = await gui.show(session)
+    await soon(() => agents.size).toBe(3)
+    const { page, card } = await gui.show(session)
+    for (const [index, reply] of ['The answer', call('glob', { pattern: '*.none' }), undefined].entries()) {
       await card.expand(index)
       await card.row(index).getByRole('button', { name: 'Open session' }).click()
       await card.root.waitFor({ state: 'detached' })
-      await type(page, 'In French')
-      Object.values(held)[index].resolve(reply)
+      await (reply ? type(page, 'In French') : pressStop(page))
+      if (reply) Object.values(held)[index].resolve(reply)
+      await page.getByRole('navigation').getByRole('button', { name: 'Scripted session' }).first().click()
     }
+    await soon(card.states).toBe('completed completed aborted')
+    await card.button('Retry stopped').waitFor()
     await session.turnEnd()
-    expect(lastSeen(session)).toMatch(/The answer.*Answer, steered: true/s)
+    expect(lastSeen(session)).toMatch(/The answer.*Answer, steered: true.*item="stopped"[^>]*outcome="aborted"/s)
     expect(lastSeen(session)).not.toContain('noted')
   })
 
-  test('a paused team, a failed speaker and a manual chat are explained in the language of the page', async () => {
+  test('a team paused by its account or its budget, a failed speaker and a manual chat are explained in the language of the page', async () => {
+    const costly = [{ ...call('glob', { pattern: '*.none' }), usage: { input: 2000, cached: 0, output: 1 } }]
     const { session, tell } = await team(gui, (request) => {
       if (request.model !== dsh.host.otherModel) return { status: 402, message: 'Insufficient Balance' }
+      if (promptsOf(request).join().includes('Spend')) return costly.shift() ?? 'Spent'
       return roleOf(request) === 'bob' ? FAILURE : 'Paid for'
     })
     await tell(spawn('ann', 'bob'), send('ann', 'Work'))
@@ -139,9 +148,20 @@ export function talkTests(gui: Gui) {
     await soon(focused(page)).toBe('Messages')
     await soon(english.text).not.toContain('Top up')
     await session.turnEnd()
-    await page.close()
 
-    await using chinese = await newContext(gui.browser, { locale: 'zh-CN', viewport: { width: 1280, height: 800 } })
+    await gui.set({ budgetTokens: 1000 }, { budgetTokens: null })
+    await tell(send('ann', 'Spend'))
+    await soon(english.text).toMatch(/budget of 1000 tokens is spent.*Raise or clear the token budget in the settings/s)
+    await session.turnEnd()
+    await gui.shoot(page, 'team-budget')
+    await dsh.updateSettings({ budgetTokens: null })
+    await english.press('Resume')
+    await soon(english.lines).toContain('ann → OrchestratorSpent')
+    await soon(english.text).not.toContain('Raise or clear')
+    await session.turnEnd()
+    await gui.leave(page)
+
+    await using chinese = await gui.newContext({ locale: 'zh-CN', viewport: { width: 1280, height: 800 } })
     const other = (await gui.show(session, chinese)).page
     const flow = await openFlow(other, '对话流')
     await soon(flow.text).toContain('已暂停')
@@ -188,7 +208,8 @@ export function talkTests(gui: Gui) {
     const link = { offline: false, latency: 300, downloadThroughput: 20_000, uploadThroughput: -1 }
     await devtools.send('Network.emulateNetworkConditions', link)
     await devtools.send('Emulation.setFocusEmulationEnabled', { enabled: false })
-    await (await gui.context.newPage()).bringToFront()
+    await using front = await gui.context.newPage()
+    await front.bringToFront()
     await soon(() => page.evaluate('document.hasFocus()')).toBe(false)
     const second = (tool: string, more: object) => call(tool, { swarmId: 'second', ...more })
     await tell(notes(20), second('swarm_spawn', { roleName: 'bob' }), second('swarm_ask_user', { question: 'Which?' }))

@@ -1,6 +1,7 @@
 import type { Page } from 'playwright-core'
 import type { Reply, Script } from '../model/types.ts'
 import { call, isLead, together } from '../rig/scripts.ts'
+import { click } from './browser.ts'
 import type { Gui } from './gui.ts'
 
 export const spawn = (...names: string[]) => together(...names.map((roleName) => call('swarm_spawn', { roleName })))
@@ -14,7 +15,7 @@ export async function openFlow(page: Page, tab = 'Conversation Flow') {
   return {
     root,
     text: () => root.innerText(),
-    press: (name: string | RegExp) => root.getByRole('button', { name }).first().click(),
+    press: (name: string | RegExp) => click(root.getByRole('button', { name }).first()),
     message: (text: string) => root.locator('.swarm-message', { hasText: text }),
     panel: async () => (await root.locator('.swarm-panel').allInnerTexts()).join(),
     lines: () => root.locator('.swarm-event > :is(p, .swarm-message)').allTextContents(),
