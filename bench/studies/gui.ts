@@ -1,19 +1,21 @@
-import { readFileSync } from 'node:fs'
+import { appendFileSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { gzipSync } from 'node:zlib'
 import type { BrowserContext, Page } from 'playwright-core'
-import { answer, batch, itemOf, readLines, runFolders } from '../../tests/e2e/support.ts'
+import { answer, batch, itemOf, names, readLines, runFolders } from '../../tests/e2e/support.ts'
 import { launch, newContext, openSession } from '../../tests/gui/browser.ts'
 import type { Host } from '../../tests/rig/hosts.ts'
 import { lead } from '../../tests/rig/scripts.ts'
 import { Web } from '../../tests/rig/web.ts'
 import { countStreamBytes, ourTasks, watchEndings } from '../gui-probe.ts'
-import type { Study } from './study.ts'
+import type { Finding, Study } from './study.ts'
 
 const SMALL_RUN = 60
 const LARGE_RUN = 1000
 const SEARCHED = 10_000
+const HUGE_RUN = 100_000
+const WATCH_MS = 5000
 const ANSWER_BYTES = 2000
 
 interface Bench {
@@ -103,6 +105,64 @@ async function search({ dsh, context, workspaceId }: Bench) {
   return Math.max(...times)
 }
 
+/** Ends the run's other rows in its journal, with the lines of the first row that it has completed. */
+function completeJournal(file: string) {
+  const lines = readLines(file)
+  const facts = lines.flatMap(({ fact }) => fact ?? [])
+  const done = new Set(facts.flatMap(({ ended }) => (ended?.ending.outcome === 'completed' ? ended.task : [])))
+  const [{ opened }, { spent }] = [facts.findLast((fact) => fact.opened), facts.find((fact) => fact.spent)]
+  const { ended } = facts.find(({ ended }) => ended?.ending.outcome === 'completed')
+  const rest = Array.from({ length: HUGE_RUN }, (_, task) => task).filter((task) => !done.has(task))
+  const ofTask = (task: number) => [{ asked: [task] }, { spent: { ...spent, task } }, { ended: { ...ended, task } }]
+  const added = [{ opened }, ...rest.flatMap(ofTask), { closed: { status: 'finished' } }]
+  appendFileSync(file, added.map((fact) => `${JSON.stringify({ at: lines.at(-1).at, fact })}\n`).join(''))
+}
+
+/** From the page's first request for the run to the paint of its card. */
+async function reopen({ dsh, context }: Bench, session: string) {
+  const page = await openSession(context, dsh.url, session)
+  const ms = await page.evaluate(async () => {
+    while (!document.querySelector('[data-run-status="completed"] .swarm-row')) await new Promise(requestAnimationFrame)
+    await new Promise(requestAnimationFrame)
+    const asked = performance.getEntriesByType('resource').find(({ name }) => name.includes('core.wasm'))
+    return performance.now() - (asked?.startTime ?? 0)
+  })
+  return { page, ms }
+}
+
+/** The run is watched for some seconds, and then stored as if it had gone on to its end. */
+async function hugeRun(bench: Bench): Promise<Finding[]> {
+  const { dsh, context, workspaceId } = bench
+  await dsh.updateSettings({ maxAgents: HUGE_RUN, confirmAbove: HUGE_RUN, maxConcurrent: 200 })
+  dsh.write({ 'in.csv': `id,note\n${names(HUGE_RUN).join(`,${'x'.repeat(100)}\n`)},\n` })
+  const output_schema = { type: 'object', properties: { kind: { type: 'string' } } }
+  const job = { subagent_type: 'plain', items_file: 'in.csv', prompt_template: 'Do {{id}}', output_schema }
+  dsh.model.script = lead([batch([], job)], () => ({ text: '{"kind": "bug"}', durationMs: 2000 }))
+  const session = await dsh.createSession({ workspaceId })
+  await session.send()
+  const page = await openSession(context, dsh.url, session.id)
+  await page.locator('.swarm-row[data-state="completed"]').first().waitFor()
+  const watching = await ourTasks(page, () => sleep(WATCH_MS))
+  await page.getByRole('button', { name: 'Cancel the run' }).click()
+  await session.turnEnd()
+  await page.close()
+
+  await dsh.process.kill('SIGTERM')
+  completeJournal(join(runFolders(dsh)[0], 'journal.jsonl'))
+  await dsh.start()
+  const cold = await reopen(bench, session.id)
+  await cold.page.close()
+  const warm = await reopen(bench, session.id)
+  const reading = await ourTasks(warm.page, () => browse(warm.page).then(() => sleep(1000)))
+  return [
+    ['ms in our longest task, watching it run', watching.longest, { most: 50 }],
+    ["per cent of the page's time that is ours meanwhile", (100 * watching.total) / WATCH_MS],
+    ['ms to reopen it', warm.ms, { most: 2000 }],
+    ['the same, first after a restart of DSH', cold.ms, { most: 2000 }],
+    ['ms in our longest task, scrolling and filtering it', reading.longest, { most: 50 }],
+  ]
+}
+
 async function withBench<T>(host: Host, measure: (bench: Bench) => Promise<T>) {
   await using browser = await launch()
   const dsh = await new Web(host, { settings: { confirmAbove: LARGE_RUN, maxAgents: 10_000 } }).open()
@@ -119,6 +179,13 @@ export const searching: Study = {
   run: async (host) => [
     [`ms to search ${SEARCHED} whole answers, the slowest of three`, await withBench(host, search), { most: 300 }],
   ],
+}
+
+export const hugeCard: Study = {
+  name: 'huge-card',
+  title: 'the card of 100,000 rows',
+  isOptional: true,
+  run: (host) => withBench(host, hugeRun),
 }
 
 export const gui: Study = {

@@ -3,7 +3,7 @@ import { table } from '../report.ts'
 import { beside } from './beside.ts'
 import { cost } from './cost.ts'
 import { flow } from './flow.ts'
-import { gui, searching } from './gui.ts'
+import { gui, hugeCard, searching } from './gui.ts'
 import { job } from './job.ts'
 import { graph, merges } from './landing.ts'
 import { projects, ready } from './projects.ts'
@@ -39,6 +39,7 @@ export const studies = [
   job,
   gui,
   searching,
+  hugeCard,
   flow,
 ]
 
