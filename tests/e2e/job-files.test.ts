@@ -159,17 +159,17 @@ describe.each(hosts)('job files on DSH $version', (host) => {
       ['a.yaml', `${start}items: [a, b]\n---\n${start}`, /line 4: A job is one set/],
       ['a.yaml', '', /line 1: A job is one set/],
       ['a.yaml', `${start}items: &all [a, *all]`, /a\.yaml: .*circular/],
-      ['a.yaml', `${start}items: [a, b]\nouput_file: x.csv`, /line 4: Unknown parameter "ouput_file"/],
-      ['a.yaml', `${start}items:\n  - a\n  - b\n  - a`, /line 6: Duplicate/],
+      ['a.yaml', `${start}items: [a, b]\nouput_file: x.csv`, /line 4: There is no parameter “ouput_file”/],
+      ['a.yaml', `${start}items:\n  - a\n  - b\n  - a`, /line 6: The item “a” is there twice/],
       [
         'a.yaml',
         `${start}items: [a, b]\nthen:\n  - prompt_template: Check {{result}}\n    model: [x]`,
-        /line 6: Invalid then\[0\]\.model/,
+        /line 6: then\[0\]\.model has a wrong value/,
       ],
       [
         'a.yaml',
         `${start}items: [a, b]\nthen:\n  - prompt_template: Check {{result}}\n    subagent_type: wizard`,
-        /line 6: Unknown subagent/,
+        /line 6: There is no worker type “wizard”/,
       ],
       ['a.yaml', `${start}items: [a, b]\noutputSchema:\n  type: wrong`, /line 4: output_schema is not a valid/],
       [
@@ -177,8 +177,8 @@ describe.each(hosts)('job files on DSH $version', (host) => {
         `${start}items: [a, b]\noutput_schema: {type: object}\nthen:\n  - prompt_template: Check {{result}}\n    output_schema: {type: wrong}`,
         /line 7: then\[0\]\.output_schema/,
       ],
-      ['a.yaml', `${start}items_file: gone.csv`, /line 3: items_file gone.csv is not a file/],
-      ['a.yaml', `${start}items_file: mine.csv\noutput_file: ./mine.csv`, /line 4: .*also the items_file/],
+      ['a.yaml', `${start}items_file: gone.csv`, /line 3: There is no file gone.csv/],
+      ['a.yaml', `${start}items_file: mine.csv\noutput_file: ./mine.csv`, /line 4: .*mine.csv holds the items/],
       [
         'a.json',
         '{\n  "description": "D",\n  "items": ["a", // first\n "b"]\n}',
