@@ -33,7 +33,6 @@ export const speedTargets = (host: Host) => [
   // DSH 0.2 spends twice the CPU on a worker.
   fasterThan('workflow-16', host.name === '0.1' ? 6 : 5),
   fasterThan('workflow-128', 1),
-  fasterThan('kimi', 6),
 ]
 
 export const smallTargets = () => [

@@ -2,6 +2,7 @@ import type { Host } from '../../tests/rig/hosts.ts'
 import { table } from '../report.ts'
 import { beside } from './beside.ts'
 import { cost } from './cost.ts'
+import { features } from './features.ts'
 import { flow } from './flow.ts'
 import { gui, hugeCard, searching } from './gui.ts'
 import { job } from './job.ts'
@@ -37,6 +38,7 @@ export const studies = [
   graph,
   projects,
   job,
+  features,
   gui,
   searching,
   hugeCard,
