@@ -23,15 +23,25 @@ check_imports() {
   grep -roE 'crate::[a-z_]+' src/*/ | sed -E 's|^src/+([a-z_]+)/.*crate::|\1 |' | tsort >/dev/null
 }
 
-lint_and_test_sources() {
+lint() {
   check_imports
   cargo fmt --check
   cargo clippy --locked --all-targets --all-features -- -D warnings
   cargo clippy --locked --lib --target $WASM_TARGET -- -D warnings
-  cargo test --locked
   biome check --error-on-warnings
   tsc
   publint run --strict "$SWARM_TARBALL"
+}
+
+# The tests on real hosts often wait, and the Rust tests take the time that they leave.
+check_everything() {
+  local log=target/cargo-test.log status=0
+  lint
+  nice -n 19 cargo test --locked >$log 2>&1 &
+  vitest run || status=$?
+  wait $! || status=$?
+  cat $log
+  return $status
 }
 
 command=${1:-build}
@@ -50,8 +60,7 @@ case $command in
     need_chromium
     need_tarball
     build_forced_panic
-    [ $# -gt 0 ] || lint_and_test_sources
-    vitest run "$@"
+    if [ $# -gt 0 ]; then vitest run "$@"; else check_everything; fi
     ;;
   demo | examples | bench)
     need_node

@@ -4,7 +4,7 @@ const onHosts = { globalSetup: 'tests/rig/global-setup.ts', testTimeout: 120_000
 
 export default defineConfig({
   test: {
-    maxWorkers: 2,
+    maxWorkers: 3,
     // Projects start in the order of their names, and the GUI's one file is the longest.
     projects: [
       { test: { name: 'gui', include: ['tests/gui/*.test.ts'], ...onHosts } },
