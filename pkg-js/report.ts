@@ -4,7 +4,7 @@ import { type Files, type Output, outputFailedLine, outputLine, type Saved, type
 import type { Core } from './core.ts'
 import { describe } from './dsh/messages.ts'
 import type { Context } from './dsh/types.ts'
-import { gather, isRefused, writeOutput } from './files/output-file.ts'
+import { gather, OutputTaken, reserve, writeOutput } from './files/output-file.ts'
 import { Workspace } from './files/workspace.ts'
 import type { ActiveRun } from './runs.ts'
 import { piecesOf } from './store/readers.ts'
@@ -33,7 +33,12 @@ export async function report({ ctx, core }: { ctx: Context; core: Core }, closed
   const write = async (output: Output) => {
     const workspace = new Workspace(ctx, lead)
     const ofSample = core.ask(() => run.sampleOutput())
-    if (ofSample && (await isRefused(core, workspace, ofSample))) return undefined
+    try {
+      if (ofSample) await reserve(core, workspace, store, ofSample)
+    } catch (error) {
+      if (error instanceof OutputTaken) return undefined
+      throw error
+    }
     const pieces = piecesOf(core, () => ended().outputFile(output.path))
     const { content, sha256 } = await gather(output.path, pieces)
     // Journalled first, so that a crash cannot leave a file of ours that a resume takes for the user's.

@@ -59,14 +59,14 @@ function allow(core: Core, output: Output, place: Place) {
   if (refusal) throw place.isTaken ? new OutputTaken(refusal, output.path) : refusal
 }
 
-/** Before a run: throws unless it may write the file. One that an earlier run left there becomes its own. */
+/** Throws unless a run may write the file. One that an earlier run left there becomes its own. */
 export async function reserve(core: Core, workspace: Workspace, store: Store, output: Output, input?: string) {
   const { target, place } = await look(workspace, output.path)
   const isThere = async (path?: string) => !!path && (await workspace.resolve(path)).targetKey === target.targetKey
   const found = place.sha256
   for (const { id } of found && !output.replacesAny && !output.own.includes(found) ? await store.newestFirst() : []) {
     const run = await store.read(id)
-    if (!found || !(await isThere(core.ask(() => run?.outputWith(found))))) continue
+    if (!found || !(await isThere(core.ask(() => run?.leftFor(output, found))))) continue
     output.own.push(found)
     break
   }
@@ -79,11 +79,6 @@ async function claim(core: Core, workspace: Workspace, output: Output) {
   allow(core, output, place)
   const intent: WriteIntent = info ? { kind: 'replaceIfVersion', version: info.version } : { kind: 'createIfAbsent' }
   return { target, intent }
-}
-
-export async function isRefused(core: Core, workspace: Workspace, output: Output) {
-  const { place } = await look(workspace, output.path)
-  return place.isTaken && core.ask(() => outputRefusal(output, place)) !== undefined
 }
 
 export async function writeOutput(core: Core, workspace: Workspace, output: Output, content: Uint8Array[]) {

@@ -35,6 +35,7 @@ pub struct Output {
     pub own: Vec<String>,
     /// The user named the file in a job, which has yet to write it.
     pub replaces_any: bool,
+    pub is_sample: bool,
 }
 
 /// What the host found at an output's path.
@@ -54,13 +55,19 @@ pub struct Place {
 impl Output {
     pub fn of(run: &Run, path: String) -> Self {
         let is_the_jobs = run.plan.is_job && run.plan.arguments.get("output_file").is_some_and(|named| *named == path);
-        Self { path, own: run.outputs.clone(), replaces_any: is_the_jobs && run.outputs.is_empty() }
+        Self { path, own: run.outputs.clone(), replaces_any: is_the_jobs && run.outputs.is_empty(), is_sample: false }
     }
 
     /// A sample replaces only what a sample wrote.
     pub fn of_sample(run: &Run) -> Option<Self> {
         let path = run.output_file.clone().filter(|_| run.is_sample())?;
-        Some(Self { path, own: run.sample_outputs.clone(), replaces_any: false })
+        Some(Self { path, own: run.sample_outputs.clone(), replaces_any: false, is_sample: true })
+    }
+
+    /// Where an earlier run has left this content, if that is something to replace.
+    pub fn left_by(&self, earlier: &Run, sha256: &String) -> Option<String> {
+        let written = if self.is_sample { &earlier.sample_outputs } else { &earlier.outputs };
+        earlier.output_file.clone().filter(|_| written.contains(sha256))
     }
 
     /// Why it may not be written there.

@@ -8,9 +8,9 @@ use super::stored::StoredRun;
 use super::{from_js, refusal, typed};
 use crate::engine::RunHandle;
 use crate::journal::{self, Retention};
-use crate::plan::CallError;
 use crate::plan::job::{self, Spot, Syntax};
 use crate::plan::table::{self, ItemFile};
+use crate::plan::{CallError, Output};
 use crate::text::reply::{Reply, RunEntry, RunLine};
 use crate::text::report::{self, Files, JobOutcome};
 use crate::types::Millis;
@@ -76,10 +76,11 @@ impl StoredRun {
         self.with(|run| run.plan.workspace.clone()).ok()
     }
 
-    /// The name of its output file, if it wrote this content.
-    #[wasm_bindgen(js_name = outputWith)]
-    pub fn output_with(&self, sha256: String) -> Option<String> {
-        self.with(|run| run.output_file.clone().filter(|_| run.outputs.contains(&sha256))).ok()?
+    /// The name of its output file, if it wrote this content and `output` may replace that.
+    #[wasm_bindgen(js_name = leftFor)]
+    pub fn left_for(&self, output: Ts<Output>, sha256: String) -> Result<Option<String>, JsError> {
+        let output = output.to_rust()?;
+        Ok(self.with(|run| output.left_by(run, &sha256)).ok().flatten())
     }
 }
 

@@ -144,6 +144,23 @@ describe.each(hosts)('tables on DSH $version', (host) => {
     ])
   })
 
+  test('lets a sample replace the file of an earlier sample, also in a graph', async () => {
+    const items = [...names(5), { item: 'last', after: ['item-0'] }]
+    const sample = (word) => plain(items, { prompt_template: `${word}: Do {{item}}`, sample: 2, output_file: 'out.md' })
+    let first = ''
+    const second = () => {
+      first = read(dsh, 'out.md')
+      return sample('Better')
+    }
+    const dsh = await headless(host, {
+      script: lead([sample('Rough'), second], (request) => `${taskOf(request).match(/Rough|Better/)} answer`),
+    })
+    await dsh.run()
+    expect(first).toContain('Rough answer')
+    expect(read(dsh, 'out.md')).toContain('Better answer')
+    expect(results(dsh).map(({ run }) => run.status)).toEqual(['paused', 'paused'])
+  })
+
   test('runs a stage for each element, from a workbook into a workbook, and pauses at maxAgents', async () => {
     const sheet = [
       [{ value: 'Files to check', columnSpan: 3 }, null, null],
