@@ -118,7 +118,7 @@ async function useEdits(user: User, open: () => Promise<Page>, changes: number) 
   })
   await user.time('GUI: undo all', async () => {
     await press(page, 'Undo all')
-    await page.getByText('What was removed is saved in').waitFor()
+    await page.locator('.swarm-card').getByText('What was removed is saved in').waitFor()
   })
   await page.close()
   await user.command('clean 0')
