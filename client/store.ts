@@ -8,6 +8,8 @@ import { describe, linesOf, request, urlOf } from './request.ts'
 
 /** How often a page asks whether its closed runs have changed. */
 const RESTING_POLL_MS = 1500
+/** The page rests after a draw that takes longer than this, for a multiple of the excess. */
+const [QUICK_DRAW_MS, REST_PER_DRAW, LONGEST_REST_MS] = [10, 10, 500]
 
 const stores = new Map<string, Store>()
 let base = ''
@@ -17,7 +19,8 @@ export class Store {
   readonly viewer: Viewer
   readonly #session: string
   readonly #listeners = new Set<() => void>()
-  #frame: number | undefined
+  #isDue = false
+  #restsUntil = 0
   readonly #timer = setInterval(() => this.#checkResting(), RESTING_POLL_MS)
   #stamp = ''
   #isChecking = false
@@ -47,12 +50,24 @@ export class Store {
     this.refresh()
   }
 
-  /** All that changes between two frames is drawn once. */
+  /** All that changes between two frames is drawn once. A run that is slow to draw is drawn less often. */
   readonly changed = () => {
-    this.#frame ??= requestAnimationFrame(() => {
-      this.#frame = undefined
-      this.version += 1
-      for (const listener of this.#listeners) listener()
+    if (this.#isDue) return
+    this.#isDue = true
+    const rest = this.#restsUntil - performance.now()
+    if (rest > 0) setTimeout(() => requestAnimationFrame(this.#draw), rest)
+    else requestAnimationFrame(this.#draw)
+  }
+
+  readonly #draw = () => {
+    const began = performance.now()
+    this.#isDue = false
+    this.version += 1
+    for (const listener of this.#listeners) listener()
+    // React draws in a microtask that the listeners have queued.
+    queueMicrotask(() => {
+      const took = performance.now() - began
+      this.#restsUntil = performance.now() + Math.min((took - QUICK_DRAW_MS) * REST_PER_DRAW, LONGEST_REST_MS)
     })
   }
 

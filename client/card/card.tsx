@@ -87,11 +87,12 @@ const Drawn = memo(({ ctx, t, store, id, callId, summary, problem, isUnsent }: D
   )
   const { states, text, found, sort } = choices
   useSearch(store, summary, text, choose)
+  const news = states || text || sort ? summary.cells : summary.cells.length
   // biome-ignore lint/correctness/useExhaustiveDependencies: the rows change with the cells and the unapplied edits
   const tasks = useMemo(() => {
     const matching = store.viewer.matching(id, states, text, Uint32Array.from(found?.text === text ? found.tasks : []))
     return sort ? store.viewer.sorted(id, matching, sort.column, sort.isDescending) : matching
-  }, [states, text, found, sort, summary.cells, summary.notApplied])
+  }, [states, text, found, sort, news, summary.notApplied])
   const focus = useKeptFocus()
   const usual = fields.length > 0 ? 'table' : 'list'
   const card: Card = {

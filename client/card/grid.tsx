@@ -42,11 +42,13 @@ export function Grid() {
     return paths
   }, [cells, columns])
 
+  // biome-ignore lint/correctness/useExhaustiveDependencies: rows are only ever added
+  const all = useMemo(() => matching(0), [summary.cells.length])
   const taskAt = ({ currentTarget, clientX, clientY }: MouseEvent) => {
     const box = currentTarget.getBoundingClientRect()
     const side = box.width / columns
     const index = Math.floor((clientY - box.top) / side) * columns + Math.floor((clientX - box.left) / side)
-    return index >= 0 && index < cells.length ? matching(0)[index * step] : undefined
+    return index >= 0 && index < cells.length ? all[index * step] : undefined
   }
   const reveal = (index?: number) =>
     index !== undefined && choose({ states: 0, text: '', isSteered: true, expanded: [index], target: { index } })

@@ -1,7 +1,7 @@
 import { useVirtualizer } from '@tanstack/react-virtual'
 import { Fragment, type KeyboardEvent, memo, useCallback, useEffect, useRef } from 'react'
 import { duration, explainFailure } from '../format.ts'
-import { bitOf, type Choices, isSearching, useCard, type View } from './model.ts'
+import { bitOf, type Choices, isLive, isSearching, useCard, type View } from './model.ts'
 import { Row } from './row.tsx'
 import { Table } from './table.tsx'
 
@@ -16,14 +16,16 @@ export function List() {
 
   // The list keeps the work in view until the user takes over, and never moves under the pointer.
   const takeOver = () => isSteered || choose({ isSteered: true })
-  const atWork = matching(bitOf('running') | bitOf('waiting'))
-  const front = tasks.indexOf(atWork[atWork.length >> 1])
-  const top = useRef(0)
-  top.current = Math.max(front - 3, 0) * HEIGHT[view]
-  const isFollowing = front >= 0 && !isSteered
+  const follow = useRef(() => {})
+  follow.current = () => {
+    const atWork = matching(bitOf('running') | bitOf('waiting'))
+    const front = tasks.indexOf(atWork[atWork.length >> 1])
+    if (front < 0 || scroller.current?.matches(':hover')) return
+    scroller.current?.scrollTo({ top: Math.max(front - 3, 0) * HEIGHT[view] })
+  }
+  const isFollowing = isLive(summary) && !isSteered
   useEffect(() => {
-    const follow = () => scroller.current?.matches(':hover') || scroller.current?.scrollTo({ top: top.current })
-    const timer = isFollowing ? setInterval(() => afterPaint(follow), FOLLOW_MS) : undefined
+    const timer = isFollowing ? setInterval(() => afterPaint(() => follow.current()), FOLLOW_MS) : undefined
     return () => clearInterval(timer)
   }, [isFollowing])
 
@@ -72,7 +74,8 @@ type RowsProps = Pick<Choices, 'target' | 'place'> & { view: View; tasks: Uint32
 const StillRows = memo(
   Rows,
   (a, b) =>
-    a.target === b.target && a.tasks.length === b.tasks.length && a.tasks.every((task, at) => task === b.tasks[at]),
+    a.target === b.target &&
+    (a.tasks === b.tasks || (a.tasks.length === b.tasks.length && a.tasks.every((task, at) => task === b.tasks[at]))),
 )
 
 function Rows({ tasks, view, target, place }: RowsProps) {

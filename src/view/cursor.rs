@@ -157,13 +157,25 @@ fn activity_in(doing: &[(usize, Activity)], task: usize) -> Option<&Activity> {
 /// Clips whatever text is long, so that this needs no knowledge of the facts.
 fn clipped(line: &[u8]) -> String {
     let text = String::from_utf8_lossy(line);
-    match (line.len() > TEXT_CHARS).then(|| serde_json::from_str::<Value>(&text)) {
+    match has_long_text(line).then(|| serde_json::from_str::<Value>(&text)) {
         Some(Ok(mut value)) => {
             clip(&mut value);
             journal::line(&value)
         }
         _ => text.into_owned(),
     }
+}
+
+/// Spares most lines of a large plan their parsing.
+fn has_long_text(mut line: &[u8]) -> bool {
+    // Only a text can put this much between two quotes, or else a list of numbers, which is then parsed for nothing.
+    while let Some((window, _)) = line.split_at_checked(TEXT_CHARS) {
+        match window.windows(2).rposition(|pair| matches!(pair, [before, b'"'] if *before != b'\\')) {
+            Some(at) => line = line.get(at + 1..).unwrap_or_default(),
+            None => return true,
+        }
+    }
+    false
 }
 
 /// A table's row or a structured answer is clipped cell by cell, so that it can still be read as one.

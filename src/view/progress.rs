@@ -112,6 +112,10 @@ impl Progress {
             self.history.apply(&mut self.run, entry);
             return self.tracks.resize_with(self.run.tasks.len(), Track::default);
         }
+        // These are most of a large journal, and mean nothing to a viewer.
+        if matches!(entry.fact, Fact::Tasks(_)) {
+            return self.run.apply(entry);
+        }
         let fact = entry.fact.clone();
         let before = self.run.elapsed;
         if let Fact::Opened { output_file, .. } = &fact {

@@ -16,6 +16,8 @@ use crate::types::{Millis, shorten};
 
 /// The columns of the table come from the schema and from this many answers.
 const FIELD_ROWS: usize = 2_000;
+/// In a larger run, the page leaves items and answers to the host's search, so that typing never waits.
+const SEARCHED_ROWS: usize = 2_000;
 
 #[derive(Debug, Serialize, Tsify)]
 pub struct RowView<'a> {
@@ -76,6 +78,7 @@ impl Progress {
     pub fn matching(&self, states: u8, text: &str, found: &[u32]) -> Vec<u32> {
         let (text, needle) = (text.trim(), Needle::new(text.trim()));
         let has = |field: &str| needle.is_in(field);
+        let is_small = self.run.tasks.len() <= SEARCHED_ROWS;
         let mut matching = Vec::new();
         for row in rows(&self.run) {
             let is_unapplied = row.task.is_completed() && row.task.has_unapplied_edits();
@@ -83,9 +86,8 @@ impl Progress {
             if (states == 0 || states & bits != 0)
                 && (text.is_empty()
                     || found.binary_search(&(row.index as u32)).is_ok()
-                    || has(&label(&self.run.plan, row.plan))
+                    || (is_small && (has(&label(&self.run.plan, row.plan)) || has(&row.preview())))
                     || row.task.element.as_deref().is_some_and(has)
-                    || has(&row.preview())
                     || row.task.files().iter().any(|it| has(it)))
             {
                 matching.push(row.index as u32);

@@ -128,6 +128,7 @@ impl Link {
     }
 
     fn receive(&self, frame: &str) -> Result<(), String> {
+        super::make_room(100 * frame.len().min(80_000));
         let received = self.board.borrow_mut().receive(frame.trim_end(), self.now());
         self.page.changed();
         received
