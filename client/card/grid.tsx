@@ -5,6 +5,8 @@ import { STATES, useCard } from './model.ts'
 
 const MOST_HEIGHT = 84
 const [LARGEST, SMALLEST] = [18, 3]
+/** Smaller cells join their like in bars. Thousands of round corners would take the browser long to paint. */
+const DENSE_BELOW = 6
 
 const MOST_CELLS = 10_000
 /** Failed first, and completed last, as digits of `cells`. */
@@ -35,12 +37,16 @@ export function Grid() {
   const fitting = Math.min(LARGEST, Math.max(SMALLEST, Math.sqrt((width * MOST_HEIGHT) / cells.length)))
   const columns = Math.max(1, Math.round(width / fitting))
   const lines = Math.ceil(cells.length / columns)
+  const isDense = fitting < DENSE_BELOW
   const paths = useMemo(() => {
     const paths = STATES.map(() => '')
-    for (let at = 0; at < cells.length; at++)
-      paths[+cells[at]] += `M${(at % columns) * 10 + 3} ${Math.floor(at / columns) * 10 + 3}h4v4h-4z`
+    for (let at = 0, length = 1; at < cells.length; at += length, length = 1) {
+      while (isDense && (at + length) % columns > 0 && cells[at + length] === cells[at]) length++
+      const [x, y] = [(at % columns) * 10, Math.floor(at / columns) * 10]
+      paths[+cells[at]] += isDense ? `M${x} ${y + 1}h${length * 10}v8H${x}z` : `M${x + 3} ${y + 3}h4v4h-4z`
+    }
     return paths
-  }, [cells, columns])
+  }, [cells, columns, isDense])
 
   // biome-ignore lint/correctness/useExhaustiveDependencies: rows are only ever added
   const all = useMemo(() => matching(0), [summary.cells.length])
@@ -59,6 +65,7 @@ export function Grid() {
         <svg
           viewBox={`0 0 ${columns * 10} ${lines * 10}`}
           aria-hidden="true"
+          data-dense={isDense}
           onMouseMove={(event) => setHovered(taskAt(event))}
           onClick={(event) => reveal(taskAt(event))}
         >
