@@ -104,7 +104,7 @@ impl Progress {
             counts.get_mut(usize::from(state)).into_iter().for_each(|count| *count += 1);
             cells.push(char::from(b'0' + state));
         }
-        let [completed, .., waiting, queued] = counts;
+        let [completed, .., running, waiting, queued] = counts;
         let synthesis = synthesis(run);
         let not_applied = if run.status == Status::Running { 0 } else { run.not_applied() };
         let is_cut_short = matches!(run.status, Status::Cancelled | Status::Paused(_));
@@ -126,7 +126,9 @@ impl Progress {
         };
         let mut bounds = self.bounds.clone();
         // A limit that holds no task back may as well be gone.
-        bounds.retain(|_| waiting + queued > 0);
+        let is_far_off =
+            |bound: &Bound| bound.kind == "in_flight" && running as u64 + 2 + bound.value / 16 < bound.value;
+        bounds.retain(|bound| waiting > 0 || (queued > 0 && !is_far_off(bound)));
         for bound in bounds.iter_mut().filter(|bound| bound.kind == "retry_after") {
             bound.value = bound.value.saturating_sub(self.host_time(now));
         }

@@ -1,7 +1,7 @@
 use serde_json::json;
 use swarm::engine::Activity;
 use swarm::journal;
-use swarm::view::{Column, Form, Holder, RunStatus, Search, State, answer, read_amount};
+use swarm::view::{Bound, Column, Form, Holder, RunStatus, Search, State, answer, read_amount};
 
 use crate::stage::Stage;
 
@@ -84,6 +84,38 @@ fn the_search_reads_whole_answers_in_any_order_of_ending() {
     assert_eq!(found(r"c:\é"), [2900]);
     assert_eq!(found("item-2999"), [2999]);
     assert!(found("nothing").is_empty());
+}
+
+#[test]
+fn the_search_finds_what_a_lower_case_copy_has_through_a_line_s_escapes() {
+    let mut stage = Stage::new(3);
+    let ends = ["ababAB \"Quoted\" C:\\dir 中文", "line\nfeed aab", r#"{"said": "\"quoted\""}"#];
+    (0..3).for_each(|task| stage.complete(0, task, &("_".repeat(2000) + ends[task])));
+    let run = journal::read(&stage.journal).unwrap();
+    let cases: [(&str, &[u32]); 7] = [
+        ("BABab", &[0]),
+        ("ab", &[0, 1]),
+        ("\"QUOTED\"", &[0, 2]),
+        ("c:\\D", &[0]),
+        ("文", &[0]),
+        ("nfeed", &[]),
+        ("outcome", &[]),
+    ];
+    for (text, tasks) in cases {
+        let mut search = Search::new(text);
+        while search.step(&run).unwrap() {}
+        assert_eq!(search.found, tasks, "{text}");
+    }
+}
+
+#[test]
+fn a_limit_far_above_the_work_in_flight_is_not_told() {
+    let mut stage = Stage::new(40);
+    (0..20).for_each(|task| stage.start(0, task));
+    for (value, told) in [(20, 1), (30, 0)] {
+        stage.present.bounds = vec![Bound { route: "p/m".into(), kind: "in_flight".into(), value }];
+        assert_eq!(stage.progress().summary("call", 0).bounds.len(), told);
+    }
 }
 
 #[test]
