@@ -1,7 +1,7 @@
 // `/swarm run` and `/swarm resume`: one call of the batch tool, made in the lead's place.
 
 import { randomUUID } from 'node:crypto'
-import { type Command, commandThought, type JobOutcome, Meter } from '../../generated/core.js'
+import { type Command, type JobOutcome, Meter } from '../../generated/core.js'
 import type { Request } from '../batches.ts'
 import { describe } from '../dsh/messages.ts'
 import { allowDirectCalls } from '../dsh/presentation.ts'
@@ -110,7 +110,7 @@ export class Jobs {
     })
     const restoreMode = allowDirectCalls(lead)
     try {
-      const result = yield { id, tool: this.#tool, args: job.args, thought: core.ask(() => commandThought(line)) }
+      const result = yield { id, tool: this.#tool, args: job.args, thought: line.trim() }
       if (outcome) return outcome
       // DSH itself may have denied the call.
       throw job.locate(refused ?? new Error(result.replace(/^Error: /, '')))

@@ -7,6 +7,7 @@ export interface StandInCall {
   id: string
   tool: string
   args: object
+  /** A provider in thinking mode may refuse a history in which a tool call has none. DSH shows it to the user. */
   thought: string
 }
 

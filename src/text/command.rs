@@ -118,9 +118,3 @@ pub fn instruction(lines: &[String], told: Option<&str>, settings: &Settings) ->
         (false, _) => was_held.then(|| "Swarm mode is off. Work as usual.".into()),
     }
 }
-
-/// The reasoning before the call that a command makes in the lead's place. A provider in thinking mode may refuse a
-/// history in which a tool call has none.
-pub fn thought(line: &str) -> String {
-    format!("The user typed {}, so the swarm plugin makes this call.", line.trim())
-}

@@ -36,11 +36,6 @@ pub fn reply_text(
     Ok(reply.to_rust()?.text(engine.settings(), language.to_rust()?, &explain))
 }
 
-#[wasm_bindgen(js_name = commandThought)]
-pub fn command_thought(line: &str) -> String {
-    command::thought(line)
-}
-
 /// `lines` are the commands that the user has typed in the session.
 #[wasm_bindgen(js_name = isModeOn)]
 pub fn is_mode_on(engine: &Engine, lines: Vec<String>) -> bool {
