@@ -192,3 +192,11 @@ export class Gui {
 export const streamsOf = (page: Page): Promise<boolean[]> => page.evaluate('streams()')
 
 export const openStreams = async (page: Page) => (await streamsOf(page)).filter(Boolean).length
+
+/** From a worker's session. On DSH 0.1.5 the lead's session is named after its prompt. */
+export const backToLead = (page: Page) =>
+  page
+    .getByRole('navigation')
+    .getByRole('button', { name: /Scripted session|Go\./ })
+    .first()
+    .click()

@@ -1,7 +1,7 @@
 import { test } from 'vitest'
 import { batch, itemOf } from '../e2e/support.ts'
 import { lead, taskOf } from '../rig/index.ts'
-import { type Gui, soon } from './gui.ts'
+import { backToLead, type Gui, soon } from './gui.ts'
 
 const FIELDS = ['file', 'price', 'score', ...Array.from({ length: 9 }, (_, at) => `a_rather_long_name_${at}`)]
 
@@ -59,7 +59,7 @@ export function readingTests(gui: Gui) {
     await card.expand(13)
     await card.press('Open session')
     await soon(() => page.locator('.swarm-card').count()).toBe(0)
-    await page.getByRole('navigation').getByRole('button', { name: 'Scripted session' }).first().click()
+    await backToLead(page)
     await soon(() => card.root.getByRole('searchbox').inputValue()).toBe('done')
     await card.row(13).locator('.swarm-expansion').waitFor()
     await soon(() => card.row(0).count()).toBe(0)

@@ -8,7 +8,7 @@ import type { Reply, Request } from '../model/types.ts'
 import { call, lead, never, promptsOf, roleOf, taskOf, together, toolResultsOf } from '../rig/scripts.ts'
 import type { Session } from '../rig/session.ts'
 import { click } from './browser.ts'
-import { FAILURE, type Gui, soon } from './gui.ts'
+import { backToLead, FAILURE, type Gui, soon } from './gui.ts'
 import { openFlow, send, spawn, team } from './team.ts'
 
 /** In DSH's own composer, and until the host has it. */
@@ -119,7 +119,7 @@ export function talkTests(gui: Gui) {
       await card.root.waitFor({ state: 'detached' })
       await (reply ? type(page, 'In French') : pressStop(page))
       if (reply) Object.values(held)[index].resolve(reply)
-      await page.getByRole('navigation').getByRole('button', { name: 'Scripted session' }).first().click()
+      await backToLead(page)
     }
     await soon(card.states).toBe('completed completed aborted')
     await card.button('Retry stopped').waitFor()
