@@ -53,7 +53,7 @@ export async function clean(core: Core, store: Store, days: number) {
     bytes += size + (await remove([...own, join(store.folder, id)]))
     removed++
   }
-  if (removed > 0 && !(await namesIn(store.folder)).some(isRunId)) {
+  if (removed > 0 && (await store.named('run-')).length === 0) {
     bytes += await remove(SHARED.map((name) => join(store.folder, name)))
   }
   return { removed, bytes, days, unapplied }

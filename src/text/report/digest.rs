@@ -180,6 +180,7 @@ fn edit_notes(run: &Run) -> [Option<String>; 5] {
         !row.task.has_worktree && row.task.edits.as_ref().is_some_and(is_left)
     };
     let patches = row::rows(run).filter(is_patch).count();
+    let warning = if run.plan.check.is_some() { " Run the check afterwards, since a patch may fail it." } else { "" };
     let in_worktrees = row::rows(run).filter(|row| row.task.has_worktree).count();
     let is_installed = |edits: &Edits| !edits.is_held_back() && !edits.lockfiles().is_empty();
     let must_install = row::rows(run).any(|row| row.task.edits.as_ref().is_some_and(is_installed));
@@ -192,7 +193,7 @@ fn edit_notes(run: &Run) -> [Option<String>; 5] {
         }),
         must_install.then(|| "A lockfile changed, and what workers installed was not merged. The user must install the dependencies again.".into()),
         (patches > 0).then(|| {
-            format!("The edits of {patches} tasks were not applied. Each row names its patch. To put one in, run git --git-dir=/dev/null apply --reject PATCH at the top of the repository, then make by hand the changes that it leaves in .rej files.")
+            format!("The edits of {patches} tasks were not applied. Each row names its patch. To put one in, run git --git-dir=/dev/null apply --reject PATCH at the top of the repository, then make by hand the changes that it leaves in .rej files.{warning}")
         }),
         (in_worktrees > 0).then(|| format!("The edits of {in_worktrees} tasks are still in their worktrees, and resume_run goes on with them.")),
         (!run.changed.is_empty()).then(|| format!("{} files changed during the run{whole_list}: {changed}", run.changed.len())),
