@@ -42,7 +42,8 @@ export const cost: Study = {
     const cpu = profiled.calls[0].cpuMs!
     const added = await startups(host)
     return [
-      ["percent of the host's CPU", (100 * cpu.ours) / cpu.all, { most: 7 }],
+      // Our time is the same on both hosts, but DSH 0.1 spends less of its own.
+      ["percent of the host's CPU", (100 * cpu.ours) / cpu.all, { most: host.name === '0.1' ? 9 : 7 }],
       ['ms of ours a task', cpu.ours / 128],
       ["ms of DSH's a task", (cpu.all - cpu.ours) / 128],
       ['longest event-loop stall, ms', plain.calls[0].stallMs, { most: 250 }],
