@@ -8,6 +8,7 @@ import type { Core } from './core.ts'
 import { workspaceOf } from './dsh/sessions.ts'
 import type { Agent, Context } from './dsh/types.ts'
 import { Workspace } from './files/workspace.ts'
+import { filesBelow } from './git/disk.ts'
 import { listFiles } from './git/repository.ts'
 import { keepContent, recordToolEdit } from './git/tool-edits.ts'
 import type { ActiveRuns } from './runs.ts'
@@ -44,6 +45,8 @@ class Watch {
   readonly #core: Core
   readonly #run: RunHandle
   readonly #survey: () => Promise<Map<string, string> | undefined>
+  readonly #folder: string
+  readonly #toolsDone: () => Promise<unknown>
   readonly #finishing = new AbortController()
   /** The calls since the last survey, each with whether it has ended. */
   readonly #writers = new Map<Writer, boolean>()
@@ -52,7 +55,9 @@ class Watch {
   #turn: Promise<unknown>
   #isDue = false
 
-  constructor(core: Core, run: RunHandle, folder: string, signal: AbortSignal) {
+  constructor(core: Core, run: RunHandle, folder: string, signal: AbortSignal, toolsDone: () => Promise<unknown>) {
+    this.#folder = folder
+    this.#toolsDone = toolsDone
     this.#core = core
     this.#run = run
     this.#survey = () => survey(folder, signal).catch(() => undefined)
@@ -98,7 +103,11 @@ class Watch {
     const before = this.#files
     const ended = [...this.#writers].filter(([, hasEnded]) => hasEnded)
     const after = before && (await this.#survey())
+    // A file tool writes a draft and renames it. That draft is no file of the user's.
+    await this.#toolsDone()
     if (!after || !this.#files) return
+    const look = filesBelow(this.#folder)
+    for (const path of after.keys()) if (!before.has(path) && !look(path)) after.delete(path)
     const all = new Set([...before.keys(), ...after.keys()])
     const paths = [...all].filter((path) => before.get(path) !== after.get(path))
     if (paths.length > 0)
@@ -125,7 +134,8 @@ export class SharedTree {
   workerStarting({ run: id, access, worktree, role }: Start) {
     const run = this.#runs.get(id)
     if (!run || access !== 'full' || worktree || role || this.#watches.has(id)) return
-    this.#watches.set(id, new Watch(this.#core(), id, workspaceOf(run.lead), this.#closing.signal))
+    const toolsDone = () => Promise.allSettled(this.#turns.values())
+    this.#watches.set(id, new Watch(this.#core(), id, workspaceOf(run.lead), this.#closing.signal, toolsDone))
   }
 
   listen(ctx: Context) {
