@@ -104,7 +104,7 @@ class Watch {
     const ended = [...this.#writers].filter(([, hasEnded]) => hasEnded)
     const after = before && (await this.#survey())
     // A file tool writes a draft and renames it. That draft is no file of the user's.
-    await this.#toolsDone()
+    await Promise.race([this.#toolsDone(), sleep(PATIENCE_MS, undefined, { ref: false })])
     if (!after || !this.#files) return
     const look = filesBelow(this.#folder)
     for (const path of after.keys()) if (!before.has(path) && !look(path)) after.delete(path)
